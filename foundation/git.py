@@ -1,0 +1,64 @@
+"""Run git in one repository."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from groundwire.foundation.errors import Blocked, UsageError
+
+# Git sets these for its hooks. Inherited, they would point every call at another index or repository.
+_REPOSITORY_VARIABLES = frozenset({"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR"})
+
+
+class GitError(Blocked):
+    """Git exited with a failure."""
+
+
+class Git:
+    """Paths given to git are literal, and git never prompts."""
+
+    def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
+        self.root = root
+        self._env = dict(env or {})
+
+    def with_env(self, **env: str) -> "Git":
+        return Git(self.root, self._env | env)
+
+    def attempt(self, *words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        """Run git and return its result, whatever the exit code."""
+        inherited = {key: value for key, value in os.environ.items() if key not in _REPOSITORY_VARIABLES}
+        fixed = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LANGUAGE": "en"}
+        try:
+            return subprocess.run(
+                ["git", *words], cwd=self.root, env=inherited | fixed | self._env, input=stdin, capture_output=True
+            )
+        except FileNotFoundError as error:
+            raise UsageError(f"git cannot start: {error.filename} was not found. Install git.") from None
+
+    def output(self, *words: str, stdin: bytes = b"") -> bytes:
+        done = self.attempt(*words, stdin=stdin)
+        if done.returncode:
+            cause = (done.stderr or done.stdout).decode(errors="replace").strip()
+            raise GitError(f"git {' '.join(words[:3])} failed in {self.root}: {cause}")
+        return done.stdout
+
+    def text(self, *words: str, stdin: bytes = b"") -> str:
+        return self.output(*words, stdin=stdin).decode(errors="replace").strip()
+
+    def paths(self, *words: str, stdin: bytes = b"") -> list[str]:
+        """The NUL-separated names that a command with `-z` prints."""
+        return [os.fsdecode(name) for name in self.output(*words, stdin=stdin).split(b"\0") if name]
+
+    def succeeds(self, *words: str) -> bool:
+        return self.attempt(*words).returncode == 0
+
+    def resolve(self, revision: str) -> str | None:
+        """The object id of `revision`, or None if there is none."""
+        done = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        return done.stdout.decode().strip() if done.returncode == 0 else None
+
+    def file_at(self, revision: str, path: str) -> bytes | None:
+        """A file's content in a commit or tree, or None if it is not there."""
+        done = self.attempt("cat-file", "blob", f"{revision}:{path}")
+        return done.stdout if done.returncode == 0 else None

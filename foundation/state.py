@@ -1,0 +1,15 @@
+"""The `.groundwire/` folder, which holds everything that is derived and ignores itself."""
+
+from pathlib import Path
+
+STATE_FOLDER = ".groundwire"
+
+
+def state_path(root: Path, *parts: str) -> Path:
+    """A path inside the state folder, whose parent exists once this returns."""
+    folder = root / STATE_FOLDER
+    path = folder.joinpath(*parts)
+    (path.parent if parts else path).mkdir(parents=True, exist_ok=True)
+    if not (ignore := folder / ".gitignore").exists():
+        ignore.write_text("*\n")
+    return path

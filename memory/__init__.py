@@ -1,0 +1,1 @@
+"""The Markdown memory: notes, retrieval, the write gate and upkeep."""

@@ -1,0 +1,1 @@
+"""What a note is, and how one is read from Markdown."""

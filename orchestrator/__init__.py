@@ -1,0 +1,1 @@
+"""The graphs, the providers and the fronts."""

@@ -1,0 +1,7 @@
+"""Start the command line with this interpreter, whatever is on `PATH`."""
+
+import sys
+
+from groundwire.orchestrator.cli.main import main
+
+sys.exit(main())

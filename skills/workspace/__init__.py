@@ -1,0 +1,1 @@
+"""The project's files and shell, as a mode may use them."""
