@@ -1,0 +1,56 @@
+"""What a gate concluded."""
+
+from typing import Literal
+
+import msgspec
+
+from groundwire.foundation.snapshots import Change
+
+Verdict = Literal["green", "defect", "blocked"]
+Proof = Literal["fail-to-pass", "no-regression", "exit-code"]
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """One reason why the verdict is not green. The message says what to do.
+
+    `needs_diagnosis` is false when the message states its own remedy. `permit` holds the globs for
+    `tests may change` that would allow the change. `blocks` means that the gate, not the change, is at fault.
+    """
+
+    kind: str
+    message: str
+    needs_diagnosis: bool = False
+    permit: tuple[str, ...] = ()
+    blocks: bool = False
+
+
+class Counts(msgspec.Struct, frozen=True):
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    """`snapshot` is the exact git tree that was gated. `tree` hashes it without ticks, tasks and draft notes.
+
+    `remarks` are what a reviewer should know, though it does not change the verdict. `artifacts` are absolute paths.
+    """
+
+    verdict: Verdict
+    proof: Proof
+    findings: tuple[Finding, ...] = ()
+    remarks: tuple[str, ...] = ()
+    tests: Counts = Counts()
+    proven_by: tuple[str, ...] = ()
+    import_only: bool = False
+    tests_added: tuple[str, ...] = ()
+    base: str = ""
+    tree: str = ""
+    snapshot: str = ""
+    changed: tuple[Change, ...] = ()
+    artifacts: tuple[str, ...] = ()
+
+    @property
+    def permit(self) -> tuple[str, ...]:
+        """Every glob that the findings suggest for `tests may change`."""
+        return tuple(sorted({glob for finding in self.findings for glob in finding.permit}))
