@@ -9,6 +9,10 @@ Status = Literal["active", "draft", "archived", "deprecated", "superseded"]
 LinkType = Literal["related_to", "depends_on", "implements", "supersedes", "derived_from", "explains", "blocked_by"]
 Verification = Literal["single-source", "corroborated", "confirmed"]
 Origin = Literal["vault", "adopted", "spec"]
+TaskState = Literal["open", "doing", "blocked", "done", "cancelled"]
+Priority = Literal["high", "normal", "low"]
+
+FORMAT = 1
 
 
 class Link(Struct, frozen=True):
@@ -16,8 +20,20 @@ class Link(Struct, frozen=True):
     target: str
 
 
+class Mention(Struct, frozen=True):
+    """A reference in the text. Only a wikilink promises that its target is a note."""
+
+    target: str
+    line: int
+    kind: Literal["wikilink", "path", "citation"]
+    heading: str = ""
+
+
 class Check(Struct, frozen=True):
-    """An executable invariant: a pattern forbidden in some files, or a command that must exit 0."""
+    """An executable invariant: a pattern forbidden in some files, or a command that must exit 0.
+
+    No `paths` means every file.
+    """
 
     forbid: str = ""
     paths: tuple[str, ...] = ()
@@ -32,6 +48,13 @@ class Hook(Struct, frozen=True):
     kinds: tuple[str, ...] = ()
 
 
+class TaskFields(Struct, frozen=True):
+    state: TaskState = "open"
+    priority: Priority = "normal"
+    owner: str = ""
+    next_action: str = ""
+
+
 class Section(Struct, frozen=True):
     """The text under one heading. The text before the first heading has an empty `heading`."""
 
@@ -42,15 +65,23 @@ class Section(Struct, frozen=True):
 
 
 class Problem(Struct, frozen=True):
-    """Something wrong with a file, at a line counted from 1."""
+    """Something wrong with a file, at a line counted from 1. `field` names the header's key, if one is at fault."""
 
     path: str
     line: int
     message: str
+    field: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}"
 
 
 class Note(Struct, frozen=True, kw_only=True):
-    """`path` is relative to the project's root, and `digest` changes whenever the note does."""
+    """`path` is relative to the project's root, and `digest` changes whenever the note does.
+
+    `stated_status` is the status in the file's own words. A draft with `merge_into`, or with a `supersedes` link,
+    is a proposal: it has no effect on the other note until a person confirms it.
+    """
 
     id: str
     path: str
@@ -59,6 +90,7 @@ class Note(Struct, frozen=True, kw_only=True):
     origin: Origin = "vault"
     type: NoteType = "note"
     status: Status = "active"
+    stated_status: str = ""
     verification: Verification = "single-source"
     created_at: str = ""
     updated_at: str = ""
@@ -68,6 +100,10 @@ class Note(Struct, frozen=True, kw_only=True):
     anchors: tuple[str, ...] = ()
     links: tuple[Link, ...] = ()
     superseded_by: tuple[str, ...] = ()
+    mentions: tuple[Mention, ...] = ()
+    merge_into: str = ""
+    contradicts: tuple[str, ...] = ()
+    task: TaskFields | None = None
     provenance: dict[str, str] = {}
     hook: Hook = Hook()
     checks: tuple[Check, ...] = ()
@@ -81,3 +117,11 @@ class Note(Struct, frozen=True, kw_only=True):
     @property
     def critical(self) -> bool:
         return bool(self.invariants or self.checks)
+
+    @property
+    def retired(self) -> bool:
+        return self.status not in ("active", "draft")
+
+    @property
+    def supersedes(self) -> tuple[str, ...]:
+        return tuple(link.target for link in self.links if link.type == "supersedes")

@@ -1,0 +1,170 @@
+"""Turn a header's strings into typed values, and name each value that cannot be read."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, get_args
+
+from groundwire.memory.notes.anchors import parse_anchor
+from groundwire.memory.notes.dates import parse_date
+from groundwire.memory.notes.note import Check, Hook, Link, LinkType, Priority, TaskState, Verification
+
+T = TypeVar("T")
+
+LINK_TYPES: dict[str, LinkType] = {name: name for name in get_args(LinkType)} | {
+    "relates_to": "related_to",
+    "related": "related_to",
+    "related_docs": "related_to",
+    "requires": "depends_on",
+}
+VERIFICATIONS: dict[str, Verification] = {name.replace("-", "_"): name for name in get_args(Verification)}
+TASK_STATES: dict[str, TaskState] = {name: name for name in get_args(TaskState)} | {
+    "todo": "open",
+    "to_do": "open",
+    "in_progress": "doing",
+    "completed": "done",
+    "closed": "done",
+    "canceled": "cancelled",
+}
+PRIORITIES: dict[str, Priority] = {name: name for name in get_args(Priority)} | {
+    "critical": "high",
+    "urgent": "high",
+    "p0": "high",
+    "p1": "high",
+    "medium": "normal",
+    "p2": "normal",
+    "p3": "low",
+}
+
+
+def word_key(word: str) -> str:
+    """One spelling for `Created At`, `created-at` and `created_at`."""
+    return word.strip().lower().replace("-", "_").replace(" ", "_").replace("\xa0", "_")
+
+
+class Fields:
+    """A header's values. What is malformed is left out and listed in `faults`, as a key and a message."""
+
+    def __init__(self, raw: Mapping[str, Any]) -> None:
+        self._raw = {word_key(key): value for key, value in raw.items() if value}
+        self.faults: list[tuple[str, str]] = []
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._raw
+
+    def one(self, key: str, read: Callable[[Any], T], default: T) -> T:
+        if key not in self._raw:
+            return default
+        try:
+            return read(self._raw[key])
+        except ValueError as error:
+            self.faults.append((key, str(error)))
+            return default
+
+    def text(self, key: str) -> str:
+        return self.one(key, as_text, "")
+
+    def date(self, *keys: str) -> str:
+        """The first of `keys` that is set."""
+        key = next((key for key in keys if key in self._raw), "")
+        return self.one(key, lambda value: parse_date(as_text(value)), "")
+
+    def many(self, key: str, read: Callable[[Any], T]) -> tuple[T, ...]:
+        """A list, a single value, or values between commas."""
+        if key not in self._raw:
+            return ()
+        values = []
+        for item in as_list(self._raw[key]):
+            try:
+                values.append(read(item))
+            except ValueError as error:
+                self.faults.append((key, str(error)))
+        return tuple(dict.fromkeys(values))
+
+
+def as_text(value: Any) -> str:
+    while isinstance(value, list) and len(value) == 1:  # YAML reads an unquoted [[link]] as nested lists
+        value = value[0]
+    if not isinstance(value, str):
+        raise ValueError("expected one line of text. Put the value in quotes")
+    return " ".join(value.split())
+
+
+def as_list(value: Any) -> list[Any]:
+    if isinstance(value, str):
+        value = re.split(r",(?![^\[{]{0,200}[\]}])", value)
+    return [item for item in (value if isinstance(value, list) else [value]) if item and item != " "]
+
+
+def as_choice(choices: Mapping[str, T]) -> Callable[[Any], T]:
+    def read(value: Any) -> T:
+        if (key := word_key(as_text(value))) not in choices:
+            raise ValueError(f"`{value}` is not one of {', '.join(map(str, dict.fromkeys(choices.values())))}")
+        return choices[key]
+
+    return read
+
+
+def as_target(value: Any) -> str:
+    target = as_text(value)
+    if target.startswith("[["):
+        target = re.split(r"[|#\]]", target[2:])[0].strip()
+    if not target:
+        raise ValueError("a link needs a target")
+    return target
+
+
+def as_anchor(value: Any) -> str:
+    if isinstance(value, dict) and len(value) == 1:  # `- file: app.py`, with a space
+        value = next(f"{kind}:{as_text(name)}" for kind, name in value.items())
+    return parse_anchor(as_text(value))
+
+
+def as_link(value: Any) -> Link:
+    """`{type: T, target: ID}`, `{T: ID}`, `T:ID`, or an id alone."""
+    if isinstance(value, dict):
+        entry = {word_key(key): item for key, item in value.items()}
+        if "target" in entry:
+            kind, target = entry.get("type") or "related_to", entry["target"]
+        elif len(entry) == 1 and "type" not in entry:
+            [(kind, target)] = entry.items()
+        else:
+            raise ValueError("a link needs a target, as in {type: depends_on, target: ID}")
+    else:
+        kind, colon, target = as_text(value).partition(":")
+        if not colon or not re.fullmatch(r"[\w-]+", kind):
+            kind, target = "related_to", value
+    return Link(as_choice(LINK_TYPES)(kind), as_target(target))
+
+
+def as_check(value: Any) -> Check:
+    entry = {word_key(key): item for key, item in value.items()} if isinstance(value, dict) else {}
+    if set(entry) == {"run"} and isinstance(entry["run"], str) and entry["run"].strip():
+        return Check(run=entry["run"].strip())
+    pattern = entry.get("forbid")
+    if set(entry) - {"forbid", "in"} or not pattern or not isinstance(pattern, str):
+        raise ValueError("a check is {forbid: PATTERN, in: GLOB} or {run: COMMAND}")
+    if "\b" in pattern:
+        raise ValueError(r"in double quotes, \b is a backspace. Put the pattern in single quotes")
+    try:
+        re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"`{pattern}` is not a regular expression ({error})") from None
+    return Check(pattern, tuple(as_text(glob) for glob in as_list(entry.get("in", ""))))
+
+
+def as_hook(value: Any) -> Hook:
+    if not isinstance(value, dict):
+        return Hook(challenge=as_text(value))
+    entry = {word_key(key): item for key, item in value.items()}
+    if unknown := set(entry) - {"challenge", "technique", "kinds", "kind"}:
+        raise ValueError(f"`{min(unknown)}` is not challenge, technique or kinds. Quote a value that holds a comma")
+    kinds = tuple(as_text(kind) for kind in as_list(entry.get("kinds") or entry.get("kind") or ""))
+    return Hook(as_text(entry.get("challenge", "")), as_text(entry.get("technique", "")), kinds)
+
+
+def as_provenance(value: Any) -> dict[str, str]:
+    if not isinstance(value, dict):
+        value = {"source": value}
+    return {
+        word_key(key): "; ".join(map(str, item)) if isinstance(item, list) else str(item) for key, item in value.items()
+    }

@@ -1,0 +1,85 @@
+"""Find headings and references in Markdown, outside code and comments.
+
+This scans with patterns because a full CommonMark parse takes several times the budget for indexing one note.
+"""
+
+import posixpath
+import re
+from urllib.parse import unquote
+
+from groundwire.memory.notes.note import Mention, Section
+from groundwire.memory.notes.references import CITATION
+
+_BLOCK = re.compile(r"^[ \t>]*(?:[-*+] +)?(?:(`{3,})[^`\n]*$|(~{3,})|<!--)", re.M)
+_HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t\xa0]+(\S.*)$", re.M)
+_UNDERLINE = re.compile(r"\n {0,3}(?:=+|-{2,})[ \t]*$", re.M)
+_UNDERLINED = re.compile(r"(?:\A\n?|(?<=\n\n))([^\s#>|*+=-].*)\n {0,3}(=+|-{2,})[ \t]*$", re.M)
+_INLINE = re.compile(
+    r"(?=[`<\\\[\]Aa])(?:(`{1,3})[^`\n].{0,400}?\1|<!--.{0,400}?-->|\\\["
+    r"|\[\[(?P<wikilink>[^\[\]\n]{1,300})\]\](?!\()"
+    r"|\](?:\(|: )<?(?P<path>[^\s()<>#:]{1,300}\.md)\b"
+    rf"|(?P<citation>{CITATION}))"
+)
+_ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|canvas|mp[34])$", re.I)
+
+
+def without_blocks(body: str) -> str:
+    """`body` with its fenced code and comment blocks blanked. Offsets and line numbers are unchanged."""
+    if "```" not in body and "~~~" not in body and "<!--" not in body:
+        return body
+    parts, position = [], 0
+    while opening := _BLOCK.search(body, position):
+        if fence := opening[1] or opening[2]:
+            closing = re.compile(rf"\n[ \t>]*{fence}{fence[0]}*[ \t]*$", re.M).search(body, opening.end())
+        else:
+            closing = re.compile("-->").search(body, opening.end())
+        end = closing.end() if closing else len(body)
+        blank = "\n".join(" " * len(line) for line in body[opening.start() : end].split("\n"))
+        parts += [body[position : opening.start()], blank]
+        position = end
+    return "".join(parts) + body[position:]
+
+
+def split_sections(body: str, prose: str, first_line: int = 1) -> tuple[Section, ...]:
+    """The sections of `body`. `prose` is `without_blocks(body)`."""
+    headings = [(m.start(), m.end(), len(m[1]), _without_closing(m[2])) for m in _HEADING.finditer(prose)]
+    if _UNDERLINE.search(prose):
+        headings += [(m.start(), m.end(), 1 + (m[2][0] == "-"), m[1].strip()) for m in _UNDERLINED.finditer(prose)]
+        headings.sort()
+    starts = [heading[0] for heading in headings] + [len(body)]
+    lead = body[: starts[0]].strip()
+    sections = [Section("", 0, first_line, lead)] if lead else []
+    line, position = first_line, 0
+    for (start, end, level, title), stop in zip(headings, starts[1:], strict=True):
+        line, position = line + body.count("\n", position, start), start
+        sections.append(Section(title, level, line, body[end:stop].strip("\n").rstrip()))
+    return tuple(sections)
+
+
+def _without_closing(heading: str) -> str:
+    heading = heading.rstrip()
+    bare = heading.rstrip("#")
+    return bare.rstrip() if bare.endswith(" ") else heading
+
+
+def find_mentions(prose: str, path: str, first_line: int = 1) -> tuple[Mention, ...]:
+    """Wikilinks, links to Markdown files (as paths from the project's root) and citations such as ADR-7, once each."""
+    found: dict[tuple[str, str, str], Mention] = {}
+    line, position = first_line, 0
+    for match in _INLINE.finditer(prose):
+        line, position = line + prose.count("\n", position, match.start()), match.start()
+        if mention := _mention(match, path, line):
+            found.setdefault((mention.kind, mention.target, mention.heading), mention)
+    return tuple(found.values())
+
+
+def _mention(match: re.Match[str], path: str, line: int) -> Mention | None:
+    if match["citation"]:
+        return Mention(match["citation"], line, "citation")
+    if match["path"]:
+        target = posixpath.join(posixpath.dirname(path), unquote(match["path"]))
+        return Mention(posixpath.normpath(target).lstrip("/"), line, "path")
+    target, _, heading = (match["wikilink"] or "").partition("|")[0].rstrip("\\").partition("#")
+    if not target.strip() or _ATTACHMENT.search(target):
+        return None
+    return Mention(target.strip(), line, "wikilink", heading.strip())

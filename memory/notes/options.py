@@ -1,0 +1,111 @@
+"""Tell the options that a record turned down from the one that it chose."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from groundwire.memory.notes.note import Section
+
+_REASON_CHARACTERS = 240
+_CHOSEN_MARK = re.compile(
+    r"(?:[(\[*|]|[-–—:,] )\s*(?:chosen|selected|recommended|accepted|adopted|preferred|this (?:adr|decision|proposal)"
+    r"|выбран\w*|обран\w*)\s*(?:[)\]*|,.:;]|$)|[(（](?:已选|选定|采用)[)）]",
+    re.I,
+)
+_CHOICE = re.compile(
+    r"(?:chosen(?: options?)?|we (?:chose|choose)|выбран\w*(?: вариант)?|обран\w*(?: варіант)?|选择|选定)"
+    r"[\s:：*]*(.+?)(?:,? because|,? потому|,? бо |,? тому що|，|$)",
+    re.I | re.M,
+)
+_LABEL = re.compile(r"\b(?i:option|alternative|вариант|варіант|方案) ?([A-Z]|\d\d?)\b")
+_ITEM = re.compile(r"^(?:[-*+] |\d+[.)] |(?=\*\*(?:Option|Alternative) ))(.+(?:\n(?![-*+] |\d+[.)] ).+)*)", re.M)
+_AGAINST = re.compile(
+    r"(?:bad, because|(?:rejected|why not\w*|cons|disadvantages?)\**:\**|rejected because)\s*(.+)", re.I
+)
+
+
+class _Option(NamedTuple):
+    name: str
+    detail: str
+
+
+def not_chosen(
+    group: Sequence[Section], sections: Sequence[Section], title: str, decision: str, *, holds_choice: bool
+) -> list[str]:
+    """One line for each option in `group` that lost, with the reason where the record gives one.
+
+    When the list `holds_choice` and the choice cannot be told, nothing is returned: calling the chosen option
+    rejected would be worse than silence.
+    """
+    options = _options(group)
+    if not options:
+        return [] if holds_choice else [group[0].text]
+    chosen = _declared(options, decision) or (_closest(options, f"{title} {decision[:400]}") if holds_choice else set())
+    if holds_choice and not chosen:
+        return []
+    discussed = {_plain(section.heading): section.text for section in sections if section.level > 2}
+    return [_line(option, discussed) for index, option in enumerate(options) if index not in chosen]
+
+
+def _options(group: Sequence[Section]) -> list[_Option]:
+    """A list, a table or subsections, in that order of preference."""
+    text = group[0].text
+    if rows := _table(text):
+        return rows
+    if items := _ITEM.findall(text):
+        return [_Option(item.partition("\n")[0], item.partition("\n")[2]) for item in items]
+    options: list[_Option] = []
+    for section in group[1:]:
+        if section.level <= group[1].level:
+            options.append(_Option(section.heading, section.text))
+        else:
+            options[-1] = _Option(options[-1].name, f"{options[-1].detail}\n{section.heading}: {section.text}")
+    labelled = [option for option in options if _LABEL.search(option.name)]
+    return labelled or options
+
+
+def _table(text: str) -> list[_Option]:
+    rows = [[cell.strip() for cell in line.strip("| ").split("|")] for line in text.split("\n") if line.startswith("|")]
+    return [_Option(row[0], f"| {row[-1]}") for row in rows[2:] if len(row) > 1 and row[0].strip("-: ")]
+
+
+def _declared(options: Sequence[_Option], decision: str) -> set[int]:
+    """The options that are marked as chosen, or that the decision names."""
+    marked = {
+        index
+        for index, (name, detail) in enumerate(options)
+        if _CHOSEN_MARK.search(name) or _CHOSEN_MARK.match(detail) or re.match(r"\W*(?:Chosen|Selected)\b", detail)
+    }
+    choice = _CHOICE.search(decision[:1500])
+    phrase = choice[1] if choice else ""
+    label = _LABEL.search(phrase) or re.match(r"\W*(\d)\b", phrase) or _LABEL.search(decision[:300])
+    if label and not marked:
+        labels = [own[1] if (own := _LABEL.search(name)) else str(n + 1) for n, (name, _) in enumerate(options)]
+        marked = {index for index, own in enumerate(labels) if own == label[1]}
+    if marked or not phrase:
+        return marked
+    exact = {index for index, option in enumerate(options) if _plain(option.name) == _plain(phrase)}
+    return exact or _closest(options, phrase)
+
+
+def _closest(options: Sequence[_Option], text: str) -> set[int]:
+    """The options whose names `text` repeats best, if it repeats at least half of one."""
+    words = set(_plain(text).split())
+    names = [set(_plain(_LABEL.sub("", option.name)).split()[:12]) for option in options]
+    shares = [len(name & words) / (len(name) or 1) for name in names]
+    best = max(shares)
+    return {index for index, share in enumerate(shares) if share == best} if best >= 0.5 else set()
+
+
+def _line(option: _Option, discussed: dict[str, str]) -> str:
+    detail = discussed.get(_plain(option.name)) or option.detail
+    against = "; ".join(_AGAINST.findall(detail)[:2])
+    reason = " ".join((against or detail[: 2 * _REASON_CHARACTERS]).split()).lstrip("|-* ")
+    if len(reason) > _REASON_CHARACTERS:
+        reason = reason[:_REASON_CHARACTERS].rpartition(" ")[0] + "…"
+    name = option.name.replace("**", "").strip()
+    return f"- {name}: {reason}" if reason else f"- {name}"
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.findall(r"\w+", re.sub(r"\]\([^)]*\)", "", text[:500]).casefold()))

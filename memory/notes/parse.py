@@ -1,0 +1,167 @@
+"""Read one Markdown file as a note: Groundwire's own, MADR, adr-tools, basic-memory or bare Markdown."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import sha256
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.textfile import decode
+from groundwire.memory.notes import fields as read
+from groundwire.memory.notes.dates import parse_date
+from groundwire.memory.notes.fields import Fields, word_key
+from groundwire.memory.notes.header import split_header
+from groundwire.memory.notes.layout import TYPE_FOLDERS
+from groundwire.memory.notes.markdown import find_mentions, split_sections, without_blocks
+from groundwire.memory.notes.note import (
+    FORMAT,
+    Hook,
+    Link,
+    Note,
+    NoteType,
+    Origin,
+    Problem,
+    Section,
+    Status,
+    TaskFields,
+)
+from groundwire.memory.notes.roles import read_roles
+from groundwire.memory.notes.status import Standing, read_standing
+
+MAX_NOTE_BYTES = 1_000_000
+
+_TYPES = {name: name for name in TYPE_FOLDERS} | {"adr": "decision"}
+_FOLDER_TYPES = {folder: name for name, folder in TYPE_FOLDERS.items()}
+_TEMPLATE = re.compile(r"_?(?:(?:m?adr|decision|record|0+|n{3,}|x{3,})[-_ ])*template(?:[-_](?:bare|minimal))*")
+_NUMBERING = re.compile(r"^(?:ADR[-_ ]?\d+\s*[:.–—-]?|\d{1,4}\.)\s+(?=\S)", re.I)
+_DATE_LINE = re.compile(r"^[ *_|#-]*(?:date|дата|日期)[*_ ]*[:：|\n][\s*_]*(.+)", re.I | re.M)
+_RELATION = re.compile(r'^[ \t]*[-*+] "?(\w[\w -]{0,30}?)"?:{0,2} \[\[([^\]|#\n]+)', re.M)
+_OBSERVATION = re.compile(r"^[ \t]*[-*+] \[\w{2,}\] (.*#.*)", re.M)
+# Other tools use these keys in their own way, so in an adopted record only a broken guard is worth a warning.
+_GUARDS = ("anchors", "checks", "expires")
+
+
+def digest_of(content: bytes) -> str:
+    return sha256(content).hexdigest()[:16]
+
+
+def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Problem]]:
+    """The note, and what is wrong with it. Raises `UsageError` only past a limit, for non-text or a newer format."""
+    if len(content) > MAX_NOTE_BYTES:
+        raise UsageError(f"{path} is larger than the limit of {MAX_NOTE_BYTES:,} bytes for a note. Split it.")
+    text = decode(content, path).text
+    raw, body, body_line, problems = split_header(text, path)
+    fields = Fields(raw)
+    if origin == "vault":
+        _require_known_format(fields, path)
+    prose = without_blocks(body)
+    sections = split_sections(body, prose, body_line)
+    stem = path.rpartition("/")[2].rpartition(".")[0]
+    title = _title(fields, sections, stem)
+    kind = _type(fields, path, stem, origin)
+    standing = read_standing(fields.text("status"), sections, path)
+    successors = fields.many("superseded_by", read.as_target) + standing.superseded_by
+    created = fields.date("created_at", "created", "date") or _date_in(prose)
+    note = Note(
+        id=fields.text("id") or stem,
+        path=path,
+        title=title,
+        digest=digest_of(content),
+        origin=origin,
+        type=kind,
+        status="archived" if origin == "adopted" and _TEMPLATE.fullmatch(stem.lower()) else _status(fields, standing),
+        stated_status=standing.stated,
+        verification=fields.one("verification", read.as_choice(read.VERIFICATIONS), "single-source"),
+        created_at=created,
+        updated_at=fields.date("updated_at", "updated", "modified") or created,
+        expires=fields.date("expires"),
+        tags=_tags(fields, prose),
+        aliases=tuple(name for key in ("aliases", "alias", "permalink") for name in fields.many(key, read.as_text)),
+        anchors=fields.many("anchors", read.as_anchor) + fields.many("anchor", read.as_anchor),
+        links=_links(fields, prose, standing),
+        superseded_by=tuple(dict.fromkeys(successors)),
+        mentions=find_mentions(prose, path, body_line),
+        merge_into=fields.one("merge_into", read.as_target, ""),
+        contradicts=fields.many("contradicts", read.as_target),
+        task=_task(fields) if kind == "task" else None,
+        provenance=fields.one("provenance", read.as_provenance, {}),
+        hook=fields.one("hook", read.as_hook, Hook()),
+        checks=fields.many("checks", read.as_check) + fields.many("check", read.as_check),
+        body=body.strip("\n"),
+        sections=sections,
+        **read_roles(title, sections, prose)._asdict(),
+    )
+    faults = [(key, cause) for key, cause in fields.faults if origin == "vault" or key in _GUARDS]
+    return note, problems + [Problem(path, _line_of(key, text), f"`{key}`: {cause}.", key) for key, cause in faults]
+
+
+def _require_known_format(fields: Fields, path: str) -> None:
+    version = fields.text("format")
+    if re.fullmatch(r"[0-9]{1,9}", version) and int(version) > FORMAT:
+        raise UsageError(f"{path} is in note format {version}, and this version reads {FORMAT}. Upgrade Groundwire.")
+
+
+def _title(fields: Fields, sections: Sequence[Section], stem: str) -> str:
+    heading = next((section.heading for section in sections if section.heading), "")
+    return _NUMBERING.sub("", fields.text("title") or " ".join(heading.split())) or stem
+
+
+def _type(fields: Fields, path: str, stem: str, origin: Origin) -> NoteType:
+    default: NoteType
+    if origin == "vault":
+        default = _FOLDER_TYPES.get(path.partition("/")[2].partition("/")[0], "note")
+    elif origin == "spec":
+        default = "context"
+    elif stem.lower() in ("readme", "index", "_index", "toc") or _TEMPLATE.fullmatch(stem.lower()):
+        return "index"
+    else:
+        default = "note" if "permalink" in fields else "decision"
+    return fields.one("type", read.as_choice(_TYPES), default)
+
+
+def _status(fields: Fields, standing: Standing) -> Status:
+    """A status that is not understood leaves the note active, so that a typo never switches its checks off."""
+    stated = fields.text("status")
+    if stated and standing.status is None and word_key(stated) not in read.TASK_STATES:
+        fields.faults.append(("status", f"`{stated}` is not active, draft, archived, deprecated or superseded"))
+    return standing.status or ("superseded" if "superseded_by" in fields else "active")
+
+
+def _date_in(prose: str) -> str:
+    if line := _DATE_LINE.search(prose, 0, 1500):
+        with suppress(ValueError):
+            return parse_date(line[1][:40])
+    return ""
+
+
+def _tags(fields: Fields, prose: str) -> tuple[str, ...]:
+    tags = [*fields.many("tags", read.as_text), *fields.many("topics", read.as_text)]
+    if "] " in prose:
+        tags += [tag for line in _OBSERVATION.findall(prose) for tag in re.findall(r"\s#([^\W\d][\w/-]*)", line)]
+    return tuple(dict.fromkeys(tag.lstrip("#") for tag in tags))
+
+
+def _links(fields: Fields, prose: str, standing: Standing) -> tuple[Link, ...]:
+    links = [*fields.many("links", read.as_link), *standing.links]
+    for key, kind in read.LINK_TYPES.items():
+        links += [Link(kind, target) for target in fields.many(key, read.as_target)]
+    if "[[" in prose:
+        relations = ((read.LINK_TYPES.get(word_key(word)), target) for word, target in _RELATION.findall(prose))
+        links += [Link(kind, target.strip()) for kind, target in relations if kind]
+    return tuple(dict.fromkeys(links))
+
+
+def _task(fields: Fields) -> TaskFields:
+    """A task that a person typed may keep its state under `status`."""
+    state = read.TASK_STATES.get(word_key(fields.text("status")), "open")
+    return TaskFields(
+        fields.one("state", read.as_choice(read.TASK_STATES), state),
+        fields.one("priority", read.as_choice(read.PRIORITIES), "normal"),
+        fields.text("owner"),
+        fields.text("next_action"),
+    )
+
+
+def _line_of(key: str, text: str) -> int:
+    lines = enumerate(text.split("\n"), 1)
+    return next((number for number, line in lines if word_key(line.partition(":")[0]) == key), 1)

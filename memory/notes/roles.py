@@ -1,0 +1,81 @@
+"""Find the parts of a note that matter most: its decision, what it rejected, its invariants and its pitfalls."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from groundwire.memory.notes.note import Section
+from groundwire.memory.notes.options import not_chosen
+
+_NAMES = {
+    "rejected": r"(?:explicitly )?(?:rejected|discarded|ruled out|not chosen|why not)\b.*"
+    r"|(?:options|alternatives|approaches) (?:rejected|not chosen)"
+    r"|(?:отклон[её]н|отвергнут|відхилен|відкинут|почему не |чому не ).*|[已被]?(?:否决|拒绝|放弃).{0,6}",
+    "alternatives": r"(?:considered |other )?alternatives?(?: (?:considered|approaches|options|solutions|designs)\b.*)?"
+    r"|other options(?: considered)?|(?:\w+ )?альтернатив\w*(?: \w+)?|(?:考虑过?的)?(?:备选|替代|其他)方案",
+    "options": r"(?:considered )?options(?: considered| evaluated)?|(?:\w+ )?(?:варианты|варіанти)"
+    r"|(?:考虑过?的|候选|可选)(?:方案|选项)",
+    "decision": r"(?:the |final )?decisions?(?: outcome| made)?|chosen (?:option|solution|approach)"
+    r"|(?:принятое |ухвалене |прийняте )?(?:решение|рішення)|决策(?:结果)?|决定|结论",
+    "invariants": r"(?:\w+ )?invariants?|инварианты?|інваріанти?|不变(?:量|式|条件)",
+    "pitfalls": r"(?:known |common )?(?:pitfalls?|gotchas?|traps?|caveats?|anti-?patterns?)"
+    r"|подводные камни|ловушки|грабли|пастки|підводні камені|陷阱|注意事项|坑",
+}
+_ROLE = re.compile("|".join(f"(?P<{role}>{names})" for role, names in _NAMES.items()))
+_LABELLED = re.compile(r"^(?:[-*+] +)?(?:\[(\w{2,12})\] |\**(\w[\w ]{1,24}?)\**[:：]\**)[ \t]*(\S.*)", re.M)
+_COMMENT = re.compile(r"<!--.{0,2000}?-->", re.S)
+
+
+class Roles(NamedTuple):
+    decision: str
+    rejected: str
+    invariants: str
+    pitfalls: str
+
+
+@lru_cache(maxsize=4096)
+def role_of(heading: str) -> str:
+    """The role that a heading or a label announces, or an empty string."""
+    name = re.split(r"[:：(]", heading[:120].casefold().lstrip("0123456789.) "))[0]
+    match = _ROLE.fullmatch(re.sub(r"^\W+|\W+$", "", name))
+    return (match.lastgroup or "") if match else ""
+
+
+def read_roles(title: str, sections: Sequence[Section], prose: str) -> Roles:
+    """Each role's text: its sections with their subsections, and lines such as `Rejected: ...` or `- [decision] ...`."""
+    groups = _groups(title, sections)
+    texts = {role: [_joined(group) for group in found] for role, found in groups.items()}
+    for category, label, text in _LABELLED.findall(prose):
+        role = role_of(category or label)
+        role = "rejected" if role == "alternatives" else role
+        if role in Roles._fields and not any(text in known for known in texts[role]):
+            texts[role].append(text)
+    decision = "\n\n".join(texts["decision"]).strip()
+    for role in ("alternatives", "options"):
+        for group in groups[role]:
+            texts["rejected"] += not_chosen(group, sections, title, decision, holds_choice=role == "options")
+    return Roles(decision, *("\n".join(dict.fromkeys(texts[role])).strip() for role in Roles._fields[1:]))
+
+
+def _groups(title: str, sections: Sequence[Section]) -> dict[str, list[list[Section]]]:
+    """A subsection belongs to the nearest heading above it that has a role."""
+    groups: dict[str, list[list[Section]]] = {role: [] for role in _NAMES}
+    above: list[list[Section]] = []
+    for section in sections:
+        while above and above[-1][0].level >= section.level:
+            above.pop()
+        is_title = section.level == 1 and section.heading.endswith(title)
+        if not is_title and (role := role_of(section.heading)):
+            above.append([section])
+            groups[role].append(above[-1])
+        elif above:
+            above[-1].append(section)
+    return groups
+
+
+def _joined(group: Sequence[Section]) -> str:
+    first, *rest = group
+    subject = first.heading if first.heading.lower().startswith("why not") else first.heading.partition(":")[2]
+    parts = [subject.strip(), first.text, *(f"{section.heading}:\n{section.text}" for section in rest)]
+    return _COMMENT.sub("", "\n\n".join(filter(None, parts))).strip()

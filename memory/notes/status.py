@@ -1,0 +1,121 @@
+"""Read a record's status and supersession from wherever it keeps them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from groundwire.memory.notes.markdown import find_mentions, without_blocks
+from groundwire.memory.notes.note import Link, Section, Status
+
+_SUPERSEDED = r"super[sc]eded|replaced|obsoleted|замен[её]н\w*|замінен\w*|已?被.{0,40}?(?:取代|替代)|已取代|已替代"
+_WORDS: dict[Status, str] = {
+    "superseded": _SUPERSEDED,
+    "deprecated": r"deprecated|obsolete|outdated|устарел\w*|застаріл\w*|已?弃用|已?废弃",
+    "archived": r"archived|rejected|withdrawn|abandoned|declined|retired|cancell?ed|reverted|not accepted|inactive"
+    r"|отклон\w+|отмен\w+|(?:в )?архив\w*|відхил\w+|скасов\w+|(?:в )?архів\w*|已?拒绝|已?否决|已?归档|已?撤回",
+    "draft": r"draft|propos\w+|pending|(?:under|in) (?:review|discussion)|undecided|deferred|postponed|wip|rfc"
+    r"|черновик|предлож\w+|чернетка|запропон\w+|草稿|草案|已?提议|提案",
+    "active": r"active|accepted|approved|adopted|implemented|decided|final|done|current|amended"
+    r"|принят\w*|актив\w+|действу\w+|прийнят\w*|ухвален\w*|чинн\w+|已?接受|已?采纳|已?通过|生效",
+}
+_STATUS = re.compile(
+    "|".join(rf"(?P<{status}>(?<![a-z])(?:{words})(?![a-z]))" for status, words in _WORDS.items()), re.I
+)
+_PARTIAL = re.compile(r"partial|partly|in part|provisionally|mostly|largely|частичн|частков|部分", re.I)
+_LABEL = r"(?:status|статус|состояние|стан|状态)"
+_STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}\W*?(?:[:：]\s*(.*))?", re.I)
+_STATUS_LINE = re.compile(rf"^[ \t>*_|+-]*{_LABEL}[*_ \t]*[:：|][*_ \t]*(.+)", re.I | re.M)
+_STATUS_COLUMN = re.compile(rf"^(\|(?:[^|\n]*\|)*?)[ *]*{_LABEL}[ *]*\|.*\n[-|: ]+\n(\|.*)", re.I | re.M)
+_RELATION_LINE = re.compile(r"^[ \t>*_|+-]*(?:super[sc]ede[sd]|replace[sd])[ *_-]*(?:by)?[ *_]*[:|\[].*", re.I | re.M)
+_REFERENCE = r"(?:\[\[[^\]]+\]\]|\[[^\]]+\]\([^)]+\)|\[?ADR[-_ #]{0,2}\d+\]?)"
+_RELATION = re.compile(
+    rf"(?:(?P<forward>super[sc]edes|replaces|заменяет|замінює)|(?:{_SUPERSEDED}|被)(?:[ -]by| на)?)[\s:|*_]*"
+    rf"(?P<targets>{_REFERENCE}(?:(?:,|\s|and\b)+{_REFERENCE})*)",
+    re.I,
+)
+_NARROWED = re.compile(r"'s|[ ,(]*(?:for|only|section|§|regarding|with respect)\b", re.I)
+
+
+class Standing(NamedTuple):
+    """`status` is None when the record states none that is known."""
+
+    status: Status | None
+    stated: str
+    links: tuple[Link, ...]
+    superseded_by: tuple[str, ...]
+
+
+def status_of(words: str) -> Status | None:
+    """The status that a phrase begins with. A record that is superseded only in part stays active."""
+    clause = re.split(r"[.;(\n]", words.strip(), maxsplit=1)[0][:200]
+    match = _STATUS.search(clause)
+    if not match:
+        return None
+    status = next(status for status in _WORDS if match[status])
+    if status in ("superseded", "deprecated"):
+        subject = re.search(r"\w", clause[: match.start()])  # as in "Section 2 is superseded"
+        if subject or _PARTIAL.search(words.strip().partition("\n")[0][: len(clause) + 16]):
+            return "active"
+    return status
+
+
+def read_standing(header_status: str, sections: Sequence[Section], path: str) -> Standing:
+    """The header's status wins, unless it says active and the text says that the whole record was replaced."""
+    statements = [text for text in (header_status, *_statements(sections)) if text]
+    if not statements:
+        return Standing(None, "", (), ())
+    stated = next((text for text in statements if status_of(text)), statements[0])
+    status = status_of(stated)
+    links, successors = [], []
+    for text in statements:
+        for relation in _RELATION.finditer(text):
+            targets = _targets(relation["targets"], path)
+            if _is_partial(text, relation):
+                links += [Link("related_to", target) for target in targets]
+            elif relation["forward"]:
+                links += [Link("supersedes", target) for target in targets]
+            elif status == "superseded" or _opens_line(text, relation.start()):
+                successors += targets
+    if successors and status in (None, "active"):
+        status = "superseded"
+    return Standing(status, stated.partition("\n")[0][:200].strip(), tuple(links), tuple(dict.fromkeys(successors)))
+
+
+def _statements(sections: Sequence[Section]) -> Iterator[str]:
+    """Lines, bullets and tables count only above the first subheading; further down they describe other things."""
+    for index, section in enumerate(sections):
+        if heading := section.level > 1 and _STATUS_HEADING.fullmatch(section.heading):
+            if section.level == 2 or index < 3:
+                yield f"{heading[1] or ''}\n{without_blocks(section.text)}".strip()
+                return
+        elif index == 0 or (index == 1 and not sections[0].level) or section.heading.lower() == "metadata":
+            yield from _labelled(without_blocks(section.text[:3000]))
+
+
+def _labelled(text: str) -> Iterator[str]:
+    column = _STATUS_COLUMN.search(text)
+    cells = column[2].split("|") if column else []
+    if column and len(cells) > (index := column[1].count("|")) and status_of(cells[index]):
+        yield cells[index].strip()
+    elif line := _STATUS_LINE.search(text):
+        yield line[1].strip(" |*_")
+    yield from _RELATION_LINE.findall(text)
+
+
+def _is_partial(text: str, relation: re.Match[str]) -> bool:
+    before = re.split(r"[.;\n]", text[max(relation.start() - 30, 0) : relation.start()])[-1]
+    after = text[relation.end() : relation.end() + 24].partition("\n")[0].partition(".")[0]
+    return bool(_PARTIAL.search(before + after) or _NARROWED.match(after))
+
+
+def _opens_line(text: str, offset: int) -> bool:
+    """True when the words at `offset` are a statement of their own, not the rest of a wrapped sentence."""
+    earlier, _, lead = text[:offset].rpartition("\n")
+    previous = earlier.rpartition("\n")[2]
+    return not lead.strip(" \t*_|+-") and (len(previous.split()) < 4 or bool(re.match(r"\s*[-*+] ", lead)))
+
+
+def _targets(text: str, path: str) -> list[str]:
+    """One target for each reference. A link's address is more exact than its label."""
+    found = (find_mentions(reference, path) for reference in re.findall(_REFERENCE, text, re.I))
+    return [mentions[-1].target for mentions in found if mentions]
