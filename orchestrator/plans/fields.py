@@ -1,0 +1,172 @@
+"""The `name: value` lines under a stage, as people and models write them."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from textwrap import dedent
+from typing import NamedTuple
+
+from groundwire.orchestrator.plans.outline import Item
+from groundwire.orchestrator.plans.plan import KINDS
+from groundwire.orchestrator.plans.remarks import Remarks
+
+_NAMES = {
+    "kind": ("kind",),
+    "files": ("files", "file"),
+    "tests may change": ("testsmaychange", "testmaychange", "teststhatmaychange", "testscanchange"),
+    "specs may change": ("specsmaychange", "specmaychange", "specsthatmaychange", "specscanchange"),
+    "check": ("check", "checks", "checkcommand"),
+    "story": ("story", "stories"),
+}
+_NAME_BY_SPELLING = {spelling: name for name, spellings in _NAMES.items() for spelling in spellings}
+_KIND_BY_SPELLING = {kind: kind for kind in KINDS} | {
+    "feat": "feature",
+    "bug": "fix",
+    "bugfix": "fix",
+    "refactoring": "refactor",
+    "doc": "docs",
+    "documentation": "docs",
+    "checkpoint": "check",
+}
+_FIELD = re.compile(
+    r"(?P<open>[*_`]{0,3})(?P<name>[A-Za-z][A-Za-z _-]{1,30}?)(?P<shut>[*_`]{0,3})\s?[:：](?P<value>.*)"
+)
+_NOTHING = ("", "-", "—", "none", "n/a", "no", "[]")
+_ENTRY = re.compile(r"""`[^`]++`|"[^"]++"|(?:\{[^{}]*+\}|\([^()]*+\)|[^,;，、`"])+""")
+_LINK = re.compile(r"\[\[([^\[\]|#]++)[^\[\]]*+\]\]|\[([^\[\]]++)\]\([^()]*+\)")
+_QUOTED_COMMANDS = re.compile(r"(?:[Rr]un )?(`[^`]++`(?:[\s,;]*+(?:and |then |and then |&& )?`[^`]++`)*)")
+
+
+class Field(NamedTuple):
+    name: str
+    value: str
+    item: Item
+
+
+def as_field(item: Item) -> Field | None:
+    """The field that an item states, in any case, spacing or emphasis."""
+    found = None if item.box else _FIELD.fullmatch(item.text)
+    if not found or not (name := _NAME_BY_SPELLING.get(_letters(found["name"]))):
+        return None
+    value = found["value"].strip()
+    if (emphasis := found["open"]) and not found["shut"]:
+        value = value.removeprefix(emphasis) if value.startswith(emphasis) else value.removesuffix(emphasis)
+    return Field(name, value.strip(), item)
+
+
+def lines_under_boxes(task: Item) -> Iterator[Item]:
+    """The places where a field may stand: directly under a stage's box, or under a subtask's."""
+    return (child for item in task.walk() if item.box for child in item.children if not child.box)
+
+
+def resembled_field(item: Item) -> str | None:
+    """The field whose name this item seems to misspell."""
+    if not (found := _FIELD.fullmatch(item.text)):
+        return None
+    from difflib import get_close_matches
+
+    word = _letters(found["name"])
+    if word == "type" and kind_of(found["value"]):
+        return "kind"
+    shuffled = [spelling for spelling in _NAME_BY_SPELLING if sorted(spelling) == sorted(word)]
+    close = shuffled or get_close_matches(word, _NAME_BY_SPELLING, n=1, cutoff=0.85)
+    return _NAME_BY_SPELLING[close[0]] if close else None
+
+
+def kind_of(value: str) -> str | None:
+    return _KIND_BY_SPELLING.get(_letters(re.split(r"[#(]", value)[0]))
+
+
+def read_kind(fields: Sequence[Field], remarks: Remarks) -> str:
+    chosen = ""
+    for field in fields:
+        for line, value in _values(field):
+            if not (kind := kind_of(value)):
+                raise remarks.error(line, f"`{value[:60]}` is not a kind. Use one of: {', '.join(KINDS)}.")
+            if chosen not in ("", kind):
+                raise remarks.error(line, f"the stage is already of kind {chosen}. Keep one kind, or split the stage.")
+            chosen = kind
+    return chosen
+
+
+def read_paths(fields: Sequence[Field], remarks: Remarks) -> tuple[str, ...]:
+    """Paths or globs, relative to the project and with forward slashes, each once."""
+    found = (
+        _inside_project(entry, line, remarks)
+        for field in fields
+        for line, value in _values(field)
+        for entry in _entries(value)
+    )
+    return tuple(dict.fromkeys(found))
+
+
+def read_check(fields: Sequence[Field], remarks: Remarks) -> str:
+    """One shell command that succeeds only if every command given does."""
+    commands: list[str] = []
+    for field in fields:
+        found = [command for _, value in _values(field) for command in _commands(value)]
+        if script := dedent("\n".join(field.item.code)).strip():
+            found.append(f"set -e\n{script}" if "\n" in script else script)
+        if not found and not field.value:
+            remarks.warn(field.item.line, "`check` is empty, so only the project's gate judges the stage.")
+        commands += found
+    return commands[0] if len(commands) == 1 else " && ".join(map(_grouped, commands))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def _values(field: Field) -> Iterator[tuple[int, str]]:
+    """The value on the field's own line, then those of a list nested under it."""
+    for item in field.item.walk():
+        value = field.value if item is field.item else item.text
+        if not item.box and not value.startswith("#") and value.strip("`*_(). ").lower() not in _NOTHING:
+            yield item.line, value
+
+
+def _entries(value: str) -> Iterator[str]:
+    value = re.split(r"\s(?:#|—|–|- )", value)[0].strip()
+    value = _LINK.sub(lambda link: link[1] or link[2], value)
+    if value.startswith("[") and value.endswith("]"):
+        value = value[1:-1]
+    for entry in _ENTRY.findall(value):
+        if entry[0] in '`"':
+            yield entry.strip('`" ')
+        else:
+            words = re.sub(r"(?:^|\s)\([^()]*+\)(?=[\s.]|$)", "", entry)
+            bare = (name for part in re.split(r"(?:^|\s)and(?:\s|$)", words) for name in _bare_names(part))
+            # Beside quoted paths, plain words are remarks about them.
+            yield from (name for name in bare if "`" not in value or re.search(r"\w[./]\w", name))
+
+
+def _bare_names(text: str) -> list[str]:
+    """Spaces part names only where each word is a whole path, since a file's name may hold a space."""
+    text = re.sub(r"^\*\*([^*/][^*]*)\*\*$", r"\1", text.strip().strip("'“”‘’"))
+    text = text if text.endswith("..") else text.removesuffix(".")
+    words = text.split()
+    return words if all(re.search(r"\.\w+$|[*/]$", word) for word in words) else [text]
+
+
+def _inside_project(entry: str, line: int, remarks: Remarks) -> str:
+    written = re.sub(r"\\(?=_)", "", entry) if "/" in entry else entry
+    written = written.replace("\\", "/")
+    path = posixpath.normpath(written)
+    if re.match(r"/|~(/|$)|[A-Za-z]:/|\.\.(/|$)", path):
+        raise remarks.error(line, f"`{entry[:200]}` is outside the project. Give a path relative to its root.")
+    return path + "/" * written.endswith("/")
+
+
+def _commands(value: str) -> list[str]:
+    if value.startswith("``") and value.endswith("``"):
+        return [value.strip("`").strip()]
+    if quoted := _QUOTED_COMMANDS.match(value):
+        return [command.strip() for command in re.findall(r"`([^`]+)`", quoted[1])]
+    return [value]
+
+
+def _grouped(command: str) -> str:
+    """Without a subshell, `;`, `||`, `cd` or a comment in one command would decide for its neighbours."""
+    if re.search(r"[#\n]", command):
+        return f"( {command}\n)"
+    return f"( {command} )" if re.search(r"[;&|]|^(cd|exit|exec)\b", command) else command

@@ -1,0 +1,117 @@
+"""Find and read the plans of a project."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from groundwire.foundation.errors import UsageError
+from groundwire.orchestrator.plans.layout import MAX_BYTES, read_layout
+from groundwire.orchestrator.plans.parse import parse_plan
+from groundwire.orchestrator.plans.plan import Plan
+
+PLANS_FOLDER = "plans"
+
+_FOREIGN_PLACES = ("specs/*/tasks.md", ".kiro/specs/*/tasks.md", "openspec/changes/*/tasks.md")
+_COMPANIONS = ("spec.md", "requirements.md", "proposal.md", "plan.md", "design.md")
+
+
+def read_plan(root: Path, path: str | Path) -> Plan:
+    """Read the plan at `path`, or raise `UsageError`.
+
+    A relative path is tried from the current folder if that is in the project, then from the root. A folder stands
+    for its `tasks.md`, and a bare name for `plans/NAME.md`.
+    """
+    root = root.resolve()
+    file = _locate(root, Path(path))
+    name = file.relative_to(root).as_posix()
+    plan = parse_plan(_content(file, name), name)
+    if plan.format == "groundwire":
+        return plan
+    siblings = (file.with_name(companion) for companion in _COMPANIONS)
+    present = (one for one in siblings if one != file and one.is_file() and one.resolve().is_relative_to(root))
+    return replace(plan, companions=tuple(one.relative_to(root).as_posix() for one in present))
+
+
+def find_plans(root: Path) -> list[Plan]:
+    """Every plan that can be read, in `plans/` and then in the folders of spec-kit, Kiro and OpenSpec."""
+    return _survey(root)[0]
+
+
+def active_plan(root: Path) -> Plan:
+    """The one plan in `plans/` that is marked active or, failing that, has open stages and no status.
+
+    Raises `UsageError` when there is none, several, or a broken file that may be the one.
+    """
+    plans, broken = _survey(root)
+    for file, error in broken.items():
+        if file.is_relative_to(root.resolve() / PLANS_FOLDER) and _may_be_active(file):
+            raise error
+    own = [plan for plan in plans if plan.path.startswith(f"{PLANS_FOLDER}/")]
+    active = [plan for plan in own if plan.status == "active"]
+    active = active or [plan for plan in own if plan.status is None and plan.open_stages]
+    if len(active) == 1:
+        return active[0]
+    if active:
+        raise UsageError(f"Several plans are active: {_listed(active)}. Name the one that you mean.")
+    if waiting := [plan for plan in plans if plan.open_stages]:
+        raise UsageError(f"No plan in {PLANS_FOLDER}/ has `status: active`. Name one of these: {_listed(waiting)}.")
+    raise UsageError(
+        f"There is no active plan. Write {PLANS_FOLDER}/NAME.md with a `- [ ] Title` line for each stage, "
+        "or use /blueprint in `groundwire chat`."
+    )
+
+
+def _locate(root: Path, path: Path) -> Path:
+    here = Path.cwd()
+    places = [here / path] if here.is_relative_to(root) else []
+    places += [root / path, root / PLANS_FOLDER / path, root / PLANS_FOLDER / f"{path}.md"]
+    files = [place / "tasks.md" if os.path.isdir(place) else place for place in places]  # noqa: PTH112 (never raises)
+    found = next((file for file in files if os.path.exists(file)), None)  # noqa: PTH110
+    if found is None:
+        known = f" The plans here: {_listed(plans)}." if (plans := find_plans(root)) else ""
+        raise UsageError(f"There is no plan at {path}.{known}")
+    if not found.resolve().is_relative_to(root):
+        raise UsageError(f"{path} is outside the project {root}. Move the plan into it: its ticks are committed.")
+    return found.resolve()
+
+
+def _content(file: Path, name: str) -> bytes:
+    if not file.is_file():
+        raise UsageError(f"{name} is not a regular file.")
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
+
+
+def _survey(root: Path) -> tuple[list[Plan], dict[Path, UsageError]]:
+    root = root.resolve()
+    files = sorted(file for file in (root / PLANS_FOLDER).rglob("*") if file.suffix.lower() in (".md", ".markdown"))
+    files += [file for place in _FOREIGN_PLACES for file in sorted(root.glob(place))]
+    plans, broken = {}, {}
+    for file in files:
+        if file.is_file() and not file.name.startswith("."):
+            try:
+                plan = read_plan(root, file)
+                plans[plan.path] = plan
+            except UsageError as error:
+                broken[file] = error
+    return list(plans.values()), broken
+
+
+def _may_be_active(file: Path) -> bool:
+    """A README, a draft or a finished plan cannot be the active plan, whatever else is wrong with it."""
+    try:
+        layout = read_layout(_content(file, file.name), file.name)
+    except UsageError:
+        return True
+    if layout.status_line:
+        return layout.status_line.status not in ("draft", "completed")
+    return not all(section.done for section in layout.sections)
+
+
+def _listed(plans: list[Plan]) -> str:
+    more = f" and {len(plans) - 8} more" if len(plans) > 8 else ""
+    return ", ".join(plan.path for plan in plans[:8]) + more
