@@ -1,0 +1,1 @@
+"""How a conversation is put to each kind of chat model."""

@@ -1,0 +1,68 @@
+"""Where a model's requests go, and which key goes with them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from groundwire.foundation.errors import UsageError
+from groundwire.orchestrator.providers.settings import ModelSettings
+
+
+class Provider(NamedTuple):
+    url: str
+    url_variable: str
+    key_variable: str
+
+
+PROVIDERS = {
+    "openai": Provider("https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"),
+    "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
+}
+
+# Given no key at all, the SDKs would look in the environment and send the provider's own.
+_NO_KEY = "no-key"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`key_variable` is empty for a server that gets no key. `official` is the provider's own server."""
+
+    url: str
+    official: bool
+    key_variable: str = ""
+    key: str = field(default=_NO_KEY, repr=False)
+
+    @property
+    def host(self) -> str:
+        """The server's name and port, without any password in its address."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+def find_endpoint(spec: ModelSettings, environment: Mapping[str, str]) -> Endpoint:
+    """A provider's usual key goes only to the server that the environment pairs it with."""
+    provider = PROVIDERS[spec.provider]
+    usual_url = (environment.get(provider.url_variable, "").strip() or provider.url).rstrip("/")
+    url = (spec.base_url or usual_url).rstrip("/")
+    if not _is_web_address(url):
+        origin = f"The base_url of {spec.name} in groundwire.toml" if spec.base_url else provider.url_variable
+        raise UsageError(f"{origin} is not a web address. Write it like http://localhost:8080/v1.")
+    official = url == provider.url
+    variable = spec.key_variable or (provider.key_variable if official or url == usual_url else "")
+    key = environment.get(variable, "").strip()
+    if not key and spec.base_url and not (spec.key_variable or official):
+        return Endpoint(url, official)
+    if not key:
+        keyless = "" if official or spec.key_variable else " If the server needs none, any text will do."
+        raise UsageError(f"{spec.name} needs a key. Set the environment variable {variable}.{keyless}")
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{variable} holds a line break or a character that no key has. Set it again.")
+    return Endpoint(url, official, variable, key)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

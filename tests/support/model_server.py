@@ -1,0 +1,129 @@
+"""A chat-completions server on loopback that plays a script for each model name, for tests of whole processes.
+
+with ModelServer({"work": [fail(429), call("read_file", path="a.py"), finish()]}) as server:
+    repo.commit({"groundwire.toml": server.settings("work")})
+"""
+
+import contextlib
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from groundwire.orchestrator.testing import Request, Script, Step, Turn
+
+
+@dataclass(frozen=True)
+class Failure(Step):
+    status: int = 500
+    headers: dict = field(default_factory=dict)
+
+
+def fail(status, message="scripted failure", headers=None):
+    """An HTTP error. Unless `headers` are given, it asks for no wait before the next attempt."""
+    return Failure(text=message, status=status, headers={"Retry-After": "0"} if headers is None else headers)
+
+
+@dataclass(frozen=True)
+class Received(Request):
+    body: dict
+    size: int
+    headers: dict
+
+
+class ModelServer:
+    """`scripts` maps a model's name to steps of groundwire.testing, or `fail`. Each reply takes `delay` seconds."""
+
+    def __init__(self, scripts=None, *, delay=0.0, grounds=True):
+        self.delay = delay
+        self.requests = []
+        self._grounds = grounds
+        self._scripts = {}
+        self._closed = threading.Event()
+        for name, steps in (scripts or {}).items():
+            self.play(name, steps)
+        self._http = _Server(("127.0.0.1", 0), _Handler)
+        self._http.answer = self._answer
+        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def close(self):
+        self._closed.set()
+        self._http.shutdown()
+        self._http.server_close()
+
+    def play(self, name, steps):
+        """Give the model of this name a new script."""
+        self._scripts[name] = Script(steps, grounds=self._grounds)
+
+    def asked(self, name):
+        return [request for request in self.requests if request.body["model"] == name]
+
+    def settings(self, *skills):
+        """A `[models]` table that gives `default` and each of these skills a model of its own name here."""
+        rows = (f'{skill} = {{ name = "openai:{skill}", base_url = "{self.url}" }}\n' for skill in ("default", *skills))
+        return "[models]\n" + "".join(rows)
+
+    def _answer(self, request):
+        self.requests.append(request)
+        number = len(self.requests)
+        step = self._scripts.setdefault(request.body["model"], Script((), grounds=self._grounds)).answer(request)
+        self._closed.wait(self.delay)
+        return number, step
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        size = int(self.headers["Content-Length"])
+        raw = self.rfile.read(size)
+        if len(raw) < size:  # The test killed the client.
+            return
+        body = json.loads(raw)
+        turns = tuple(Turn(message["role"], message.get("content") or "") for message in body["messages"])
+        tools = frozenset(tool["function"]["name"] for tool in body.get("tools", ()))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        number, step = self.server.answer(Received(turns, tools, body, size, headers))
+        if isinstance(step, Failure):
+            self._send(step.status, json.dumps({"error": {"message": step.text}}), step.headers)
+            return
+        message = _message(step, number)
+        usage = {"prompt_tokens": size // 4, "completion_tokens": 10, "total_tokens": size // 4 + 10}
+        head = {"id": f"reply-{number}", "created": 0, "model": body["model"]}
+        choice = {"index": 0, "finish_reason": step.finish_reason}
+        if body.get("stream"):
+            chunks = [{"choices": [choice | {"delta": message}]}, {"choices": [], "usage": usage}]
+            events = "".join(f"data: {json.dumps(head | chunk)}\n\n" for chunk in chunks)
+            self._send(200, events + "data: [DONE]\n\n", {"Content-Type": "text/event-stream"})
+        else:
+            self._send(200, json.dumps(head | {"choices": [choice | {"message": message}], "usage": usage}), {})
+
+    def _send(self, status, text, headers):
+        content = text.encode()
+        with contextlib.suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in ({"Content-Type": "application/json", "Content-Length": len(content)} | headers).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(content)
+
+
+def _message(step, number):
+    calls = [
+        {"index": place, "id": f"call_{number}_{place}", "type": "function"}
+        | {"function": {"name": tool, "arguments": arguments}}
+        for place, (tool, arguments) in enumerate(step.calls)
+    ]
+    return {"role": "assistant", "content": step.text or None} | ({"tool_calls": calls} if calls else {})
