@@ -43,7 +43,7 @@ def role_of(heading: str) -> str:
 
 
 def read_roles(title: str, sections: Sequence[Section], prose: str) -> Roles:
-    """Each role's text: its sections with their subsections, and lines such as `Rejected: ...` or `- [decision] ...`."""
+    """Each role's sections with their subsections, and lines such as `Rejected: ...` or `- [decision] ...`."""
     groups = _groups(title, sections)
     texts = {role: [_joined(group) for group in found] for role, found in groups.items()}
     for category, label, text in _LABELLED.findall(prose):
