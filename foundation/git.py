@@ -8,7 +8,7 @@ from pathlib import Path
 from groundwire.foundation.errors import Blocked, UsageError
 
 # Git sets these for its hooks. Inherited, they would point every call at another index or repository.
-_REPOSITORY_VARIABLES = frozenset({"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR"})
+REPOSITORY_VARIABLES = frozenset({"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR"})
 
 
 class GitError(Blocked):
@@ -27,7 +27,7 @@ class Git:
 
     def attempt(self, *words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Run git and return its result, whatever the exit code."""
-        inherited = {key: value for key, value in os.environ.items() if key not in _REPOSITORY_VARIABLES}
+        inherited = {key: value for key, value in os.environ.items() if key not in REPOSITORY_VARIABLES}
         fixed = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LANGUAGE": "en"}
         try:
             return subprocess.run(

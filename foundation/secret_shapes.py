@@ -1,0 +1,136 @@
+"""Recognise secrets by their look. Every pattern runs in time linear in the text."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+Span = tuple[int, int]
+
+_STAND_INS = "example|sample|dummy|fake|test|change.?me|placeholder|your|xxxx|redacted|masked|passw|secret"
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether a value is a template's slot or an obvious example."""
+    return bool(re.search(rf"^[$%<{{\[*]|[$#]\{{|\.\.\.|{_STAND_INS}", value.lower()))
+
+
+def looks_random(value: str) -> bool:
+    """Generated keys keep changing between digits, capitals and small letters. Names and words do not."""
+    kinds = [(letter.isdigit(), letter.isupper()) for letter in value if letter.isalnum()]
+    changes = sum(left != right for left, right in pairwise(kinds))
+    return len(kinds) >= 16 and _mixes_letters_and_digits(value) and changes >= len(kinds) / 4
+
+
+def _mixes_letters_and_digits(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+
+
+def _is_not_words(value: str) -> bool:
+    return not re.fullmatch(r"[a-z_.-]+|[A-Z_.-]+", value)
+
+
+def _is_chosen_password(value: str) -> bool:
+    return _mixes_letters_and_digits(value) and not is_stand_in(value)
+
+
+def _is_generated(value: str) -> bool:
+    return looks_random(value) and not re.match(r"[A-Za-z_]+\.[A-Za-z_]+\b|\.{0,2}/[a-z]+/", value)
+
+
+def _is_url_password(value: str) -> bool:
+    usual = ("pass", "pwd", "postgres", "mysql", "root", "guest", "admin", "user", "token")
+    return value.lower() not in usual and not (is_stand_in(value) and not _mixes_letters_and_digits(value))
+
+
+class _Shape(NamedTuple):
+    """The secret is the pattern's last group, or its whole match. No cue in the lowered text means no match."""
+
+    cues: tuple[str, ...]
+    pattern: str
+    accepts: Callable[[str], bool] = _is_not_words
+
+
+# The start of a word, also right after an escaped line end or a colour code.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm))"
+_QUOTE = r"""(?:\\?["']|&quot;)"""
+_ASSIGNED = rf"{_QUOTE}?\]?(?:: ?str)?[ \t]{{0,8}}(?::=|=>|[:=])[ \t]{{0,8}}"
+
+_SHAPES = (
+    _Shape(("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{20,}", bool),
+    _Shape(("github_pat_",), r"github_pat_\w{22,}"),
+    _Shape(("glpat-", "glrt-", "gldt-"), r"gl(?:pat|rt|dt)-[\w-]{20,}", bool),
+    _Shape(("sk-",), rf"{_START}sk-[\w-]{{20,}}"),
+    _Shape(("k_live_", "k_test_", "whsec_"), r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}", bool),
+    _Shape(("akia", "asia"), rf"{_START}A[KS]IA[A-Z0-9]{{16}}(?![A-Za-z0-9])", bool),
+    _Shape(("aiza",), r"AIza[\w-]{30,}"),
+    _Shape(("ya29.", "gocspx-"), r"(?:ya29\.|GOCSPX-)[\w-]{20,}"),
+    _Shape(("xox", "xapp-"), r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
+    _Shape(("hooks.slack.com",), r"hooks\.slack\.com/services/([\w/]{20,})"),
+    _Shape(("/api/webhooks/",), r"/api/webhooks/\d{10,24}/([\w-]{30,})"),
+    _Shape(("npm_", "hf_", "gsk_", "xai-", "pplx-"), rf"{_START}(?:npm_|hf_|gsk_|xai-|pplx-)[A-Za-z0-9]{{30,}}"),
+    _Shape(("pypi-", "lsv2_", "dckr_pat_"), r"(?:pypi-Ag|lsv2_(?:pt|sk)_|dckr_pat_)[\w-]{24,}"),
+    _Shape(("shpat_", "shpss_", "dop_v1_"), r"(?:shp(?:at|ss)|dop_v1)_[a-f0-9]{32,}"),
+    _Shape(("sg.",), r"SG\.[\w-]{16,32}+\.[\w-]{32,}"),
+    _Shape(("hvs.",), r"hvs\.[\w-]{24,}"),
+    _Shape(("age-secret-key-",), r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),
+    _Shape((":aa",), r"(?<!\d)\d{8,10}:AA[\w-]{30,}"),
+    _Shape(("eyj",), r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
+    _Shape(("://",), r"""://[^\s:/@"'<>]{0,128}+:([^\s/"'<>\\\[{$]{3,256})@(?=[\w\[])""", _is_url_password),
+    _Shape(("bearer ",), r"(?i:bearer) ([\w.~+/-]{16,}=*)", looks_random),
+    _Shape(("authorization",), rf"(?i:authorization{_ASSIGNED}{_QUOTE}?(?:basic|token)) ([\w+/]{{12,}}=*)"),
+    _Shape(
+        ("key", "token", "secret", "passw", "credential"),
+        rf"(?i:(?:api|access|secret|private|account|auth|signing|encryption)[_-]?key|token|secret|password|credentials?)"
+        rf"{_ASSIGNED}{_QUOTE}?([\w+/.~-]{{16,}}+=*+)(?![(\[])",
+        _is_generated,
+    ),
+    _Shape(
+        ("passw",),
+        rf"""(?i:passw(?:or)?d){_ASSIGNED}{_QUOTE}([^\s"'\\<>]{{8,128}}?){_QUOTE}""",
+        _is_chosen_password,
+    ),
+    _Shape(("passw",), r"(?:PASSW(?:OR)?D(?:=|: )|--password=)([\w!@#%^*+/=-]{8,128}+)(?![.(\[])", _is_chosen_password),
+)
+
+_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+_KEY_FOOTER = "-----END "
+_MAX_KEY_CHARACTERS = 20_000
+
+
+def shaped_spans(text: str) -> Iterator[Span]:
+    """Where `text` holds something that looks like a secret. Spans may overlap, and never cross a line end."""
+    lowered = text.lower()
+    for shape in _SHAPES:
+        if any(cue in lowered for cue in shape.cues):
+            for match in re.finditer(shape.pattern, text, re.ASCII):
+                group = match.lastindex or 0
+                if shape.accepts(match[group]):
+                    yield match.span(group)
+    if "private key" in lowered:
+        yield from _private_key_spans(text)
+
+
+def _private_key_spans(text: str) -> Iterator[Span]:
+    """The base64 of each block, whatever quotes or prefixes surround its lines, even if its end was cut off."""
+    headers = [match.span() for match in re.finditer(_KEY_HEADER, text)]
+    for (_, start), (following, _) in pairwise([*headers, (len(text), 0)]):
+        limit = min(following, start + _MAX_KEY_CHARACTERS)
+        footer = text.find(_KEY_FOOTER, start, limit)
+        runs = re.compile(r"\\[nr]|([A-Za-z0-9+/]+=*)").finditer(text, start, limit if footer < 0 else footer)
+        yield from _key_lines(start, (run.span() for run in runs if run[1]), closed=footer >= 0)
+
+
+def _key_lines(start: int, runs: Iterator[Span], *, closed: bool) -> Iterator[Span]:
+    """Long runs that follow each other closely, and the short one that ends a block. Code between markers has none."""
+    reached, last = start, None
+    for first, end in runs:
+        if first - reached > 200:
+            return
+        if end - first >= 24:
+            yield first, end
+            reached, last = end, None
+        elif reached > start and (end - first) % 4 == 0:
+            last = first, end
+    if closed and last:
+        yield last

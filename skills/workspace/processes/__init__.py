@@ -1,0 +1,1 @@
+"""How a command is started, confined, heard and ended."""

@@ -1,0 +1,21 @@
+"""The variables that a command gets."""
+
+from collections.abc import Collection, Mapping
+
+from groundwire.foundation.git import REPOSITORY_VARIABLES
+from groundwire.foundation.secret_shapes import shaped_spans
+from groundwire.foundation.secrets import is_secret_name
+
+# Nobody is there to answer a prompt, page through output or close an editor.
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_PAGER": "cat", "PAGER": "cat", "TERM": "dumb"}
+
+
+def withheld_names(inherited: Mapping[str, str], allowed: Collection[str]) -> set[str]:
+    """The variables whose name or value marks them as secret, other than the allowed ones."""
+    secret = {name for name, value in inherited.items() if is_secret_name(name) or any(shaped_spans(value))}
+    return secret.difference(allowed)
+
+
+def command_environment(inherited: Mapping[str, str], withheld: Collection[str]) -> dict[str, str]:
+    dropped = REPOSITORY_VARIABLES.union(withheld)
+    return {name: value for name, value in inherited.items() if name not in dropped} | _UNATTENDED

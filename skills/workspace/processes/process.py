@@ -1,0 +1,105 @@
+"""One supervised process and its capped output."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+_SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
+_POLL_SECONDS = 0.1
+_STOP_SECONDS = 4.0
+_DRAIN_SECONDS = 1.0
+
+
+class Capture:
+    """Keeps the start and the end of a stream, within `limit` bytes."""
+
+    def __init__(self, limit: int) -> None:
+        self._half = limit // 2
+        self._head = bytearray()
+        self._tail = bytearray()
+        self.size = 0
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        room = self._half - len(self._head)
+        self._head += chunk[:room]
+        self._tail += chunk[room:]
+        del self._tail[: -self._half]
+
+    def text(self) -> str:
+        if self.size == len(self._head) + len(self._tail):
+            return (self._head + self._tail).decode(errors="replace")
+        # The cut falls between lines where it can, because half of a secret would escape masking.
+        head = self._head.rpartition(b"\n")[0] or self._head
+        tail = self._tail.partition(b"\n")[2] or self._tail
+        gap = f"\n[{self.size - len(head) - len(tail):,} bytes of output were dropped]\n"
+        return head.decode(errors="replace") + gap + tail.decode(errors="replace")
+
+
+class Process:
+    """Once `stop` returns, or this program dies, nothing that the command started is alive."""
+
+    def __init__(self, words: Sequence[str], cwd: Path, env: Mapping[str, str], output_limit: int) -> None:
+        self.output = Capture(output_limit)
+        self._pipe, sink = os.pipe()
+        self._is_open = True
+        try:
+            self._supervisor = subprocess.Popen(
+                [sys.executable, "-I", "-S", _SUPERVISOR, *words],
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=sink,
+                stderr=sink,
+                start_new_session=True,
+            )
+        except BaseException:
+            os.close(self._pipe)
+            raise
+        finally:
+            os.close(sink)
+
+    @property
+    def exit_code(self) -> int | None:
+        """None while the command runs."""
+        return self._supervisor.poll()
+
+    def wait(self, seconds: float) -> int | None:
+        """Collect output until the command ends or the time is up, and return `exit_code`."""
+        deadline = time.monotonic() + seconds
+        while self.exit_code is None and (left := deadline - time.monotonic()) > 0:
+            if self._is_open:
+                self._collect(min(left, _POLL_SECONDS))
+            else:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._supervisor.wait(left)
+        return self.exit_code
+
+    def stop(self) -> None:
+        """End whatever still runs and collect the last output. Call it exactly once."""
+        assert self._supervisor.stdin
+        self._supervisor.stdin.close()
+        try:
+            self.wait(_STOP_SECONDS)
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._supervisor.pid, signal.SIGKILL)
+            self._supervisor.wait()
+            deadline = time.monotonic() + _DRAIN_SECONDS
+            while self._is_open and time.monotonic() < deadline:
+                self._collect(_POLL_SECONDS)
+            os.close(self._pipe)
+
+    def _collect(self, seconds: float) -> None:
+        poller = select.poll()
+        poller.register(self._pipe, select.POLLIN)
+        if poller.poll(seconds * 1000):
+            chunk = os.read(self._pipe, 1 << 16)
+            self.output.add(chunk)
+            self._is_open = bool(chunk)

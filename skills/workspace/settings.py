@@ -1,0 +1,21 @@
+"""The `[sandbox]` and `[workspace]` sections of the settings."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+_Text = Annotated[str, Meta(min_length=1, max_length=1000)]
+
+
+class SandboxSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    enabled: bool = True
+    network: bool = True
+    env: tuple[Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], ...] = ()
+    """Names of secret variables that commands get all the same."""
+    writable: tuple[_Text, ...] = ()
+    """More paths that commands may write: absolute, under `~`, or relative to the project."""
+
+
+class WorkspaceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    hidden: tuple[_Text, ...] = ()
+    """Globs that the model may not read, beside `.env` and key files. One that starts with `!` is an exception."""
