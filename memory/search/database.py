@@ -1,0 +1,149 @@
+"""The index's SQLite file: a cache that is replaced whenever it is damaged, foreign or out of reach."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from zlib import crc32
+
+from groundwire import __version__
+from groundwire.foundation.state import STATE_FOLDER, state_path
+
+FILE_NAME = "index.sqlite"
+LOCK_SECONDS = 300
+
+_SCHEMA = """
+CREATE TABLE meta (name TEXT PRIMARY KEY, value);
+CREATE TABLE notes (
+    key INTEGER PRIMARY KEY, id, path UNIQUE, origin, type, status, verification, dated, expires, critical,
+    grounds, declared_status
+);
+CREATE INDEX notes_by_id ON notes (id);
+CREATE INDEX notes_critical ON notes (path) WHERE critical;
+CREATE INDEX notes_retired ON notes (key) WHERE status != declared_status;
+CREATE TABLE records (note INTEGER PRIMARY KEY, content);
+CREATE TABLE texts (note INTEGER PRIMARY KEY, head, gist, body);
+CREATE VIRTUAL TABLE head_index USING fts5 (head, content=texts, content_rowid=note, tokenize=ascii);
+CREATE VIRTUAL TABLE body_index USING fts5 (body, content=texts, content_rowid=note, tokenize=ascii);
+CREATE TABLE terms (term TEXT PRIMARY KEY, head, gist, body) WITHOUT ROWID;
+CREATE TABLE names (note INTEGER, name, precedence, PRIMARY KEY (note, name)) WITHOUT ROWID;
+CREATE INDEX names_by_name ON names (name, precedence);
+CREATE TABLE facets (note INTEGER, kind, value, PRIMARY KEY (note, kind, value)) WITHOUT ROWID;
+CREATE INDEX facets_by_value ON facets (kind, value);
+CREATE TABLE links (note INTEGER, type, name, reference, PRIMARY KEY (note, type, name)) WITHOUT ROWID;
+CREATE INDEX links_by_name ON links (name);
+CREATE INDEX links_of_succession ON links (note) WHERE type IN ('supersedes', 'superseded_by');
+CREATE TABLE successions (old INTEGER, new INTEGER, PRIMARY KEY (old, new)) WITHOUT ROWID;
+CREATE TABLE anchors (note INTEGER, kind, stem, target, declared, PRIMARY KEY (note, kind, target)) WITHOUT ROWID;
+CREATE INDEX anchors_by_stem ON anchors (kind, stem);
+CREATE TABLE problems (owner, path, line, message, field);
+CREATE INDEX problems_by_owner ON problems (owner);
+CREATE TABLE history (path, name, commit_id, cited, PRIMARY KEY (path, name)) WITHOUT ROWID;
+CREATE INDEX history_by_name ON history (name)
+"""
+# Another release may read or tokenize notes differently, so each has its own format.
+FORMAT = crc32(f"{__version__}{_SCHEMA}".encode()) >> 1
+
+
+class ForeignIndex(sqlite3.DatabaseError):
+    """The file was written in another format."""
+
+
+class Database:
+    """Connects on first use. After `leave_disk` the index lives in this process alone."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._path = root / STATE_FOLDER / FILE_NAME
+        self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
+        self._on_disk = True
+
+    def connect(self, *, create: bool = True) -> sqlite3.Connection:
+        """The open connection. Without `create`, a missing file is not made and the index is held in memory."""
+        if self._connection is None:
+            self._inode = None
+            stored = self._on_disk and (create or self._path.exists())
+            self._connection = _open(state_path(self._root, FILE_NAME) if stored else ":memory:")
+            self._inode = self._current_inode() if stored else None
+            _prepare(self._connection)
+        return self._connection
+
+    def reconnect_if_replaced(self) -> None:
+        if self._on_disk and (self._inode is None or self._inode != self._current_inode()):
+            self.close()
+
+    def discard(self) -> None:
+        """Delete the file, unless another process has already put a new one in its place."""
+        ours = self._inode is not None and self._inode == self._current_inode()
+        self.close()
+        if ours:
+            with suppress(OSError):
+                self._path.with_name(f"{FILE_NAME}-journal").unlink(missing_ok=True)
+                self._path.unlink()
+
+    def leave_disk(self, *, keep_content: bool) -> None:
+        """Go on in memory. Starting from the file's content spares a read-only checkout a full rebuild."""
+        self.close()
+        self._on_disk = False
+        if keep_content and self._current_inode() is not None:
+            with suppress(sqlite3.Error), closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as file:
+                file.execute("BEGIN")  # a held read lock keeps the copy from waiting for ever
+                if _format_of(file) == FORMAT:
+                    file.backup(self.connect())
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _current_inode(self) -> int | None:
+        try:
+            return self._path.stat().st_ino
+        except OSError:
+            return None
+
+
+def is_out_of_reach(error: Exception) -> bool:
+    """Whether the file may be sound but cannot be written: no permission, no space, or a lock that stays."""
+    name = getattr(error, "sqlite_errorname", "")
+    causes = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_FULL", "SQLITE_BUSY")
+    return isinstance(error, OSError) or (name.startswith(causes) and name != "SQLITE_READONLY_DBMOVED")
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection, *, write: bool = False) -> Iterator[None]:
+    """A consistent view for a reader, or the one writer's turn."""
+    connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    with connection:
+        yield
+
+
+def read_meta(connection: sqlite3.Connection, name: str) -> bytes:
+    row = connection.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else b""
+
+
+def write_meta(connection: sqlite3.Connection, name: str, value: bytes) -> None:
+    connection.execute("REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+
+def _open(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+
+
+def _format_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _prepare(connection: sqlite3.Connection) -> None:
+    connection.execute("PRAGMA cache_size = -32000")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    if not _format_of(connection):
+        with transaction(connection, write=True):
+            if not _format_of(connection):
+                for statement in _SCHEMA.split(";"):
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {FORMAT}")
+    if _format_of(connection) != FORMAT:
+        raise ForeignIndex

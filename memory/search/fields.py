@@ -1,0 +1,46 @@
+"""The three views of a note that are indexed, from the most telling to the fullest."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from groundwire.memory.anchors.anchor import Anchor, is_glob
+from groundwire.memory.notes.note import Note
+from groundwire.memory.search.terms import terms
+
+_GIST_TERMS = 60
+_GIST_CHARACTERS = 25 * _GIST_TERMS
+_SETS_THE_SCENE = re.compile(r"context|problem|abstract|summary|motivation|контекст|проблем|背景|问题", re.I)
+
+
+class Fields(NamedTuple):
+    """Terms joined by spaces. `head` names the subject, `gist` adds how each key part opens, `body` is everything."""
+
+    head: str
+    gist: str
+    body: str
+
+
+def fields_of(note: Note, anchors: Sequence[Anchor]) -> Fields:
+    """`anchors` are the declared ones, whose names say what the note is about."""
+    hook = note.hook
+    title = terms(note.title)
+    names = terms(f"{note.id} {_stem(note.path)}")
+    labels = [*note.aliases, *note.tags, hook.challenge, hook.technique, *hook.kinds, *(a.name for a in anchors)]
+    head = title + [term for term in dict.fromkeys(names) if term not in title] + terms(" ".join(labels))
+    parts = dict.fromkeys((_opening(note), note.decision, note.rejected, note.invariants, note.pitfalls))
+    gist = [term for part in parts for term in terms(part[:_GIST_CHARACTERS])[:_GIST_TERMS]]
+    files = [_stem(anchor.path) for anchor in anchors if not is_glob(anchor.path)]
+    body = terms(" ".join([note.body, note.task.next_action if note.task else "", *files]))
+    return Fields(" ".join(head), " ".join(head + gist), " ".join(head + body))
+
+
+def _opening(note: Note) -> str:
+    """The statement of the problem, or failing that the start of the text."""
+    scene = (s.text for s in note.sections if s.level > 1 and _SETS_THE_SCENE.search(s.heading))
+    return "\n".join(scene).strip() or note.body
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]

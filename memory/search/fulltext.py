@@ -1,0 +1,107 @@
+"""Find notes by their words: FTS5 picks a pool of candidates, which are then scored closely."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from groundwire.memory.search.catalog import Catalog
+from groundwire.memory.search.filters import Filters, as_list
+from groundwire.memory.search.query import Query
+from groundwire.memory.search.relevance import Relevance, Shared
+from groundwire.memory.search.scoring import BODY, GIST, HEAD, FieldStatistics, score_field
+from groundwire.memory.search.terms import is_unspaced
+
+_POOL = 30
+# FTS5 ranks every note that holds any term, so the commonest terms sit out once the rarer ones reach this many.
+_POSTINGS = 3000
+_MOST_TERMS = 64
+_WORDS_IN_A_REASON = 6
+
+
+class TextMatch(NamedTuple):
+    key: int
+    score: float
+    reason: str
+
+
+def match_text(catalog: Catalog, query: Query, filters: Filters, limit: int) -> list[TextMatch]:
+    """The relevant notes among the best candidates, in no order. Retired notes that have a successor are included."""
+    query = _with_lone_characters(catalog, query)
+    rows = catalog.connection.execute(
+        "SELECT term, head, gist, body FROM terms WHERE term IN (SELECT value FROM json_each(?))",
+        (as_list(list(query.terms)),),
+    ).fetchall()
+    in_head, in_gist, in_body = ({row[0]: row[column] for row in rows if row[column]} for column in (1, 2, 3))
+    size = max(_POOL, 2 * limit)
+    keys = {
+        *_candidates(catalog, "head_index", in_head, filters, size // 2),
+        *_candidates(catalog, "body_index", in_body, filters, size),
+    }
+    pool = catalog.connection.execute(
+        "SELECT note, head, gist, body FROM texts WHERE note IN (SELECT value FROM json_each(?))", (as_list(keys),)
+    ).fetchall()
+    if not pool:
+        return []
+    notes, *lengths = catalog.sizes()
+    heads, gists, bodies = ([row[column].split() for row in pool] for column in (1, 2, 3))
+    fields = zip((heads, gists, bodies), lengths, (in_head, in_gist, in_body), (HEAD, GIST, BODY), strict=True)
+    scores = [score_field(query, texts, FieldStatistics(notes, n, held), tuning) for texts, n, held, tuning in fields]
+    relevance = Relevance(query, in_body, notes, strict=filters.grounding)
+    wanted = set(query.terms)
+    matches = []
+    for place, row in enumerate(pool):
+        shared = Shared(*(wanted.intersection(texts[place]) for texts in (heads, gists, bodies)))
+        if relevance.admits(shared):
+            matches.append(TextMatch(row[0], sum(field[place] for field in scores), _reason(query, shared, in_body)))
+    return matches
+
+
+def _with_lone_characters(catalog: Catalog, query: Query) -> Query:
+    """Chinese is indexed in bigrams, so a query of one character stands for the bigrams that hold it."""
+    if not all(len(term) == 1 and is_unspaced(term) for term in query.terms):
+        return query
+    found = {
+        bigram: character
+        for character in list(query.terms)[:4]
+        for (bigram,) in catalog.connection.execute(
+            "SELECT term FROM terms WHERE term >= '\u3040' AND instr(term, ?) ORDER BY body DESC LIMIT ?",
+            (character, _MOST_TERMS),
+        )
+    }
+    return Query(dict.fromkeys(found, 1.0), {}, found)
+
+
+def _candidates(catalog: Catalog, index: str, holders: Mapping[str, int], filters: Filters, size: int) -> list[int]:
+    condition, values = filters.sql(or_replaced=True)
+    statement = (
+        f"SELECT key FROM {index} CROSS JOIN notes ON key = {index}.rowid"
+        f" WHERE {index} MATCH ? AND {condition} ORDER BY bm25({index}) LIMIT ?"
+    )
+    keys: list[int] = []
+    for expression in _expressions(holders):
+        keys += (key for (key,) in catalog.connection.execute(statement, (expression, *values, size)))
+    return keys
+
+
+def _expressions(holders: Mapping[str, int]) -> list[str]:
+    """Any of the rarer terms; and where few are that rare, all of the rarest together."""
+    ordered = sorted(holders, key=holders.__getitem__)[:_MOST_TERMS]
+    rare, postings = [], 0
+    for term in ordered:
+        postings += holders[term]
+        if postings > _POSTINGS and rare:
+            break
+        rare.append(term)
+    expressions = [" OR ".join(f'"{term}"' for term in rare)] if rare else []
+    if len(rare) < min(len(ordered), 4):
+        expressions.append(" AND ".join(f'"{term}"' for term in ordered[:4]))
+    return expressions
+
+
+def _reason(query: Query, shared: Shared, holders: Mapping[str, int]) -> str:
+    places = (("title or labels", shared.head), ("text", shared.body - shared.head))
+    parts = []
+    for place, terms in places:
+        spelt = dict.fromkeys(query.spellings[term] for term in sorted(terms, key=lambda t: (holders.get(t, 0), t)))
+        if spelt:
+            parts.append(f"{place}: {', '.join(list(spelt)[:_WORDS_IN_A_REASON])}")
+    return "; ".join(parts)

@@ -1,0 +1,218 @@
+"""Bring the index in line with the files."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import msgpack
+
+from groundwire.foundation.errors import UsageError
+from groundwire.memory.anchors.anchor import Anchor, read_anchor
+from groundwire.memory.anchors.mentions import mentioned_anchors
+from groundwire.memory.notes.layout import RULES
+from groundwire.memory.notes.note import Note, Origin, Problem
+from groundwire.memory.notes.overlays import lay_over, overlay_path, record_path
+from groundwire.memory.notes.parse import MAX_NOTE_BYTES, parse_note
+from groundwire.memory.notes.references import name_key, note_keys, reference_keys
+from groundwire.memory.search.catalog import Catalog
+from groundwire.memory.search.database import write_meta
+from groundwire.memory.search.fields import Fields, fields_of
+from groundwire.memory.search.sources import Snapshot
+
+_TABLES_OF_A_NOTE = ("records", "texts", "names", "facets", "links", "anchors")
+
+
+def update_index(connection: sqlite3.Connection, root: Path, snapshot: Snapshot, changed: set[str]) -> None:
+    """Read the `changed` paths again. The caller holds the write transaction."""
+    origins = {path: origin for origin, stamps in reversed(snapshot.items()) for path in stamps}
+    writer = _Writer(connection)
+    for path in sorted({record_path(path) or path for path in changed}):
+        writer.remove(path)
+        if path in origins:
+            note, problems = _read(root, path, origins[path], overlaid=overlay_path(path) in origins)
+            writer.report(path, problems)
+            if note:
+                writer.add(note)
+    writer.save_counts()
+    _settle_successions(connection)
+    _report_shared_ids(connection, writer)
+
+
+def _read(root: Path, path: str, origin: Origin, *, overlaid: bool) -> tuple[Note | None, list[Problem]]:
+    """A note that cannot be read is left out, and one whose overlay cannot be read goes without it."""
+    note, problems, reading = None, [], path
+    try:
+        note, problems = parse_note(_content(root / path), path, origin)
+        if overlaid:
+            reading = overlay_path(path)
+            note, more = lay_over(note, _content(root / reading))
+            problems += more
+    except UsageError as error:
+        problems.append(_as_problem(reading, str(error)))
+    except OSError as error:
+        problems.append(Problem(reading, 1, f"It cannot be read: {error.strerror}."))
+    except Exception as error:  # noqa: BLE001 - no note may hide the others
+        problems.append(Problem(reading, 1, f"It could not be read as a note: {type(error).__name__}: {error}."))
+    return note, problems
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, MAX_NOTE_BYTES) + 1)
+
+
+def _as_problem(path: str, message: str) -> Problem:
+    """Take the place out of a message that starts with `path`, `path:` or `path:line:`."""
+    rest = message.removeprefix(path)
+    if rest.startswith(" "):
+        return Problem(path, 1, f"The file{rest}")
+    line, _, cause = rest.removeprefix(":").partition(": ")
+    return Problem(path, int(line), cause) if line.isdecimal() else Problem(path, 1, rest.lstrip(": "))
+
+
+class _Writer:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._counts: list[Counter[str]] = [Counter() for _ in Fields._fields]
+        self._sizes = [0 for _ in ("notes", *Fields._fields)]
+
+    def remove(self, path: str) -> None:
+        run = self._connection.execute
+        run("DELETE FROM problems WHERE owner = ?", (path,))
+        for (key,) in run("SELECT key FROM notes WHERE path = ?", (path,)).fetchall():
+            fields = Fields(*run("SELECT head, gist, body FROM texts WHERE note = ?", (key,)).fetchone())
+            run("INSERT INTO head_index (head_index, rowid, head) VALUES ('delete', ?, ?)", (key, fields.head))
+            run("INSERT INTO body_index (body_index, rowid, body) VALUES ('delete', ?, ?)", (key, fields.body))
+            self._count(fields, added=False)
+            run("DELETE FROM notes WHERE key = ?", (key,))
+            for table in _TABLES_OF_A_NOTE:
+                run(f"DELETE FROM {table} WHERE note = ?", (key,))
+
+    def add(self, note: Note) -> None:
+        run = self._connection.execute
+        grounds = note.type not in ("task", "index") and note.path != RULES
+        dated = note.updated_at or note.created_at
+        card = (note.id, note.path, note.origin, note.type, note.status, note.verification, dated, note.expires)
+        key = run(
+            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*card, note.critical, grounds, note.status),
+        ).lastrowid
+        declared = _declared_anchors(note)
+        fields = fields_of(note, declared)
+        self._count(fields, added=True)
+        run("INSERT INTO head_index (rowid, head) VALUES (?, ?)", (key, fields.head))
+        run("INSERT INTO body_index (rowid, body) VALUES (?, ?)", (key, fields.body))
+        self._insert("texts", [(key, *fields)])
+        self._insert("records", [(key, msgpack.encode(note))])
+        self._insert("names", [(key, name, min(rank, 1)) for rank, name in enumerate(note_keys(note))])
+        self._insert("facets", [(key, *facet) for facet in _facets(note, declared)])
+        self._insert("links", [(key, *link) for link in _links(note)])
+        self._insert("anchors", [(key, *row) for row in _anchors(note, declared)])
+
+    def report(self, owner: str, problems: Iterable[Problem]) -> None:
+        self._insert("problems", [(owner, p.path, p.line, p.message, p.field) for p in problems])
+
+    def save_counts(self) -> None:
+        """Record in how many notes each term occurs, and the size of the whole."""
+        heads, gists, bodies = self._counts
+        changes = [(term, heads[term], gists[term], bodies[term]) for term in sorted(gists.keys() | bodies.keys())]
+        self._connection.executemany(
+            "INSERT INTO terms VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+            " head = head + excluded.head, gist = gist + excluded.gist, body = body + excluded.body",
+            changes,
+        )
+        shrunk = [(term,) for term, _, gist, body in changes if min(gist, body) < 0]
+        self._connection.executemany("DELETE FROM terms WHERE term = ? AND gist = 0 AND body = 0", shrunk)
+        sizes = [old + change for old, change in zip(Catalog(self._connection).sizes(), self._sizes, strict=True)]
+        write_meta(self._connection, "sizes", msgpack.encode(sizes))
+
+    def _count(self, fields: Fields, *, added: bool) -> None:
+        sign = 1 if added else -1
+        self._sizes[0] += sign
+        for place, (counts, field) in enumerate(zip(self._counts, fields, strict=True), 1):
+            found = field.split()
+            self._sizes[place] += sign * len(found)
+            (counts.update if added else counts.subtract)(set(found))
+
+    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+        if rows:
+            marks = ", ".join("?" * len(rows[0]))
+            self._connection.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", rows)
+
+
+def _declared_anchors(note: Note) -> list[Anchor]:
+    anchors = []
+    for uri in note.anchors:
+        with suppress(UsageError):  # the parser reports it
+            anchors.append(read_anchor(uri))
+    return anchors
+
+
+def _anchors(note: Note, declared: Sequence[Anchor]) -> list[tuple[str, str, str, bool]]:
+    """Declared anchors come first, so that they win over the same anchor in the text."""
+    files = [Anchor("file", anchor.path) for anchor in declared if anchor.path]
+    subject = [Anchor("entity", name) for name in (note.title, *note.aliases) if note.type == "entity"]
+    mentioned = mentioned_anchors(f"{note.title}\n{note.body}") if note.type != "index" else []
+    groups = (([*declared, *files, *subject], True), (mentioned, False))
+    return [(anchor.kind, anchor.stem, anchor.target, is_declared) for group, is_declared in groups for anchor in group]
+
+
+def _facets(note: Note, declared: Sequence[Anchor]) -> list[tuple[str, str]]:
+    entities = [anchor.name for anchor in declared if anchor.kind == "entity"]
+    return [
+        *(("tag", name_key(tag)) for tag in note.tags),
+        *(("hook", name_key(kind)) for kind in note.hook.kinds),
+        *(("entity", name) for name in entities),
+        *(("entity", name) for name in (note.title, *note.aliases) if note.type == "entity"),
+    ]
+
+
+def _links(note: Note) -> list[tuple[str, str, str]]:
+    references = [
+        *((link.type, link.target) for link in note.links),
+        *(("superseded_by", target) for target in note.superseded_by),
+        *(("mentions", mention.target) for mention in note.mentions),
+        *(("merge_into", target) for target in [note.merge_into] if target),
+    ]
+    return [(kind, name, target) for kind, target in references for name in reference_keys(target)]
+
+
+def _settle_successions(connection: sqlite3.Connection) -> None:
+    """Retire each note that a successor replaces, whatever its own file says. A draft replaces nothing."""
+    catalog = Catalog(connection)
+    connection.execute("DELETE FROM successions")
+    connection.execute("UPDATE notes SET status = declared_status WHERE status != declared_status")
+    rows = connection.execute(
+        "SELECT DISTINCT key, path, status, links.type, reference FROM links INDEXED BY links_of_succession"
+        " CROSS JOIN notes ON key = note WHERE links.type IN ('supersedes', 'superseded_by') AND origin != 'spec'"
+    ).fetchall()
+    pairs: set[tuple[int, int]] = set()
+    claimed: set[tuple[int, int]] = set()
+    for key, path, status, kind, reference in rows:
+        # A successor often has its predecessor's title, so a note is never taken to mean itself.
+        others = [card.key for card in catalog.named(reference, near=path) if card.key != key]
+        if others and kind == "superseded_by":
+            pairs.add((key, others[0]))
+        elif others and status in ("active", "superseded"):
+            claimed.add((others[0], key))
+    claimed = {(old, new) for old, new in claimed if (new, old) not in claimed}
+    connection.executemany("INSERT INTO successions VALUES (?, ?)", pairs | claimed)
+    connection.executemany(
+        "UPDATE notes SET status = 'superseded' WHERE key = ? AND status IN ('active', 'draft')",
+        [(old,) for old, _ in claimed],
+    )
+
+
+def _report_shared_ids(connection: sqlite3.Connection, writer: _Writer) -> None:
+    connection.execute("DELETE FROM problems WHERE owner = ''")
+    rows = connection.execute(
+        "SELECT id, path FROM notes WHERE id IN (SELECT id FROM notes GROUP BY id HAVING count(*) > 1)"
+        " AND origin != 'spec' AND type != 'index' ORDER BY path"
+    ).fetchall()
+    first: dict[str, str] = {}
+    for shared, path in rows:
+        if (other := first.setdefault(shared, path)) != path:
+            message = f"The id `{shared}` is a duplicate: {other} has it too. Give one of them another id."
+            writer.report("", [Problem(path, 1, message, "id")])

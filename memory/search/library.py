@@ -1,0 +1,223 @@
+"""The reading side of the memory: every front looks notes up and searches them through `Library`."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from groundwire.memory.anchors.anchor import Anchor, clean_path, read_anchor
+from groundwire.memory.anchors.codebase import Codebase
+from groundwire.memory.notes.note import Note, Problem
+from groundwire.memory.search.anchored import file_ties
+from groundwire.memory.search.catalog import Catalog
+from groundwire.memory.search.filters import Filters
+from groundwire.memory.search.index import Index
+from groundwire.memory.settings import MemorySettings
+
+_BATCH = 500
+
+
+class Hit(NamedTuple):
+    """Scores compare the hits of one search only."""
+
+    note: Note
+    score: float
+    reasons: tuple[str, ...]
+
+
+class Excerpt(NamedTuple):
+    """`text` starts with `[[id]] title`."""
+
+    note: Note
+    text: str
+    reasons: tuple[str, ...]
+
+
+class Relation(NamedTuple):
+    """A link between a note and `note`. `type` is a link type, `mentions`, `superseded_by` or `merge_into`."""
+
+    type: str
+    note: Note
+    outgoing: bool
+
+
+class Library:
+    """The vault, the adopted records and the specs of one project.
+
+    The first read checks the files for changes. Call `refresh` to see later ones. A note that an active successor
+    replaces is returned as superseded, whatever its own file says. Threads may share a library, and take turns.
+    """
+
+    def __init__(self, root: Path, settings: MemorySettings) -> None:
+        self.root = root
+        self.settings = settings
+        self._index = Index(root.absolute(), settings.sources)
+        self._code = Codebase(root)
+
+    def refresh(self) -> None:
+        self._index.expire()
+        self._code = Codebase(self.root)
+        self._index.read(Catalog.sizes)
+
+    def close(self) -> None:
+        """Release the index's file. A later read opens it again."""
+        self._index.close()
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What is wrong with the files. None of it hides another note."""
+        return self._index.read(Catalog.problems) + self._index.scan_problems
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        anchors: Iterable[str] = (),
+        limit: int = 5,
+        include_all: bool = False,
+        types: Iterable[str] = (),
+        tags: Iterable[str] = (),
+        statuses: Iterable[str] = (),
+        hook_kinds: Iterable[str] = (),
+    ) -> list[Hit]:
+        """The relevant notes, best first. With filters alone, the newest notes that pass them.
+
+        Active notes and proposed records are searched, unless `include_all` or `statuses` says otherwise.
+        """
+        from groundwire.memory.search.retrieval import retrieve
+
+        filters = Filters(tuple(types), tuple(tags), tuple(statuses), tuple(hook_kinds))
+        filters = filters._replace(current=not (include_all or filters.statuses))
+        wanted = [self._anchor(uri) for uri in anchors]
+
+        def ask(catalog: Catalog) -> list[Hit]:
+            if not query.strip() and not wanted:
+                return [Hit(catalog.note(c.key), 1.0, ("passes the filters",)) for c in catalog.newest(filters, limit)]
+            found = retrieve(catalog, self.root, query, wanted, filters, limit)[:limit]
+            return [Hit(catalog.note(each.card.key), each.score, each.reasons) for each in found]
+
+        return self._index.read(ask, history=any(anchor.path for anchor in wanted))
+
+    def recall(
+        self,
+        text: str = "",
+        *,
+        files: Iterable[str] = (),
+        anchors: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+        limit: int = 5,
+        tokens: int = 1000,
+    ) -> list[Excerpt]:
+        """Grounding: the notes and specs that clearly bear on the work, compressed. Often there are none.
+
+        Critical notes that govern `files` come first and are never left out, even past `limit` and `tokens`.
+        The ids in `exclude` were shown before: they are left out, and weaker matches do not take their place.
+        """
+        from groundwire.memory.search.excerpts import excerpts
+        from groundwire.memory.search.retrieval import GROUNDING, retrieve, select
+        from groundwire.memory.search.terms import terms
+
+        wanted = [*(Anchor("file", self._relative(path)) for path in files), *map(self._anchor, anchors)]
+        shown = set(exclude)
+
+        def ask(catalog: Catalog) -> list[Excerpt]:
+            found = select(retrieve(catalog, self.root, text, wanted, GROUNDING, limit), shown, limit)
+            notes = [catalog.note(each.card.key) for each in found]
+            texts = excerpts(notes, tokens, set(terms(text[:2000])), required=sum(each.pinned for each in found))
+            return [Excerpt(note, short, each.reasons) for note, short, each in zip(notes, texts, found, strict=False)]
+
+        return self._index.read(ask, history=any(anchor.path for anchor in wanted))
+
+    def governing(self, path: str) -> list[Note]:
+        """The active notes whose anchors, or the paths and symbols that their text names, cover a file.
+
+        Critical notes come first, then the more exact anchors. Specs, tasks, comments and history govern nothing.
+        """
+
+        def ask(catalog: Catalog) -> list[Note]:
+            ties = file_ties(catalog, Codebase(self.root), self._relative(path))
+            strengths = {tie.key: tie.strength for tie in sorted(ties, key=lambda tie: tie.strength)}
+            cards = catalog.cards(strengths, Filters(statuses=("active",), grounding=True))
+            cards.sort(key=lambda card: (not card.critical, -strengths[card.key], card.path))
+            return [catalog.note(card.key) for card in cards if card.origin != "spec"]
+
+        return self._index.read(ask)
+
+    def get(self, reference: str) -> Note | None:
+        """The note that an id, alias, title, path or record number names. `#heading` and `|label` are ignored."""
+        return self._index.read(lambda catalog: next((catalog.note(c.key) for c in catalog.named(reference)), None))
+
+    def all_named(self, reference: str) -> list[Note]:
+        """Every note that `reference` may mean, with the choice of `get` first."""
+        return self._index.read(lambda catalog: [catalog.note(card.key) for card in catalog.named(reference)])
+
+    def notes(self) -> Iterator[Note]:
+        """Every note and spec in the order of their paths, a batch in memory at a time."""
+        batch = self._page(Filters(), 0, _BATCH)
+        while batch:
+            yield from batch
+            batch = self._page(Filters(), 0, _BATCH, after=batch[-1].path)
+
+    def browse(
+        self,
+        offset: int = 0,
+        limit: int = 50,
+        *,
+        types: Sequence[str] = (),
+        tags: Sequence[str] = (),
+        statuses: Sequence[str] = (),
+        hook_kinds: Sequence[str] = (),
+    ) -> list[Note]:
+        """A page of notes of any status, in the order of their paths."""
+        return self._page(Filters(tuple(types), tuple(tags), tuple(statuses), tuple(hook_kinds)), offset, limit)
+
+    def count(
+        self,
+        *,
+        types: Sequence[str] = (),
+        tags: Sequence[str] = (),
+        statuses: Sequence[str] = (),
+        hook_kinds: Sequence[str] = (),
+    ) -> int:
+        filters = Filters(tuple(types), tuple(tags), tuple(statuses), tuple(hook_kinds))
+        return self._index.read(lambda catalog: catalog.count(filters))
+
+    def relations(self, reference: str) -> list[Relation]:
+        """A note's links that lead to a note, then the links to it."""
+
+        def ask(catalog: Catalog) -> list[Relation]:
+            cards = catalog.named(reference)[:1]
+            edges = [edge for card in cards for edge in catalog.links_from(card) + catalog.links_to(card)]
+            return [Relation(edge.type, catalog.note(edge.other.key), edge.outgoing) for edge in edges]
+
+        return self._index.read(ask)
+
+    def backlinks(self, reference: str) -> list[Note]:
+        """The notes that link to a note or mention it."""
+        return list({link.note.path: link.note for link in self.relations(reference) if not link.outgoing}.values())
+
+    def critical(self) -> list[Note]:
+        """The active notes that have invariants or checks."""
+        return self._index.read(lambda catalog: [catalog.note(card.key) for card in catalog.critical()])
+
+    def entities(self) -> dict[str, tuple[str, ...]]:
+        """The names of `entity:` anchors and the titles and aliases of entity notes, each with its notes' ids."""
+        return self._index.read(Catalog.entities)
+
+    def inferred_anchors(self, note: Note) -> dict[str, str]:
+        """The files that a note is tied to without declaring it, each with its source: text, comment or history."""
+        from groundwire.memory.search.inference import infer_anchors
+
+        return self._index.read(lambda catalog: infer_anchors(catalog, self._code, note), history=True)
+
+    def _page(self, filters: Filters, offset: int, limit: int, after: str = "") -> list[Note]:
+        def ask(catalog: Catalog) -> list[Note]:
+            return [catalog.note(card.key) for card in catalog.page(filters, offset, limit, after=after)]
+
+        return self._index.read(ask)
+
+    def _anchor(self, uri: str) -> Anchor:
+        return read_anchor(uri.replace(f"{self.root}/", "", 1))
+
+    def _relative(self, path: str) -> str:
+        return clean_path(os.path.relpath(path, self.root) if path.startswith("/") else path)

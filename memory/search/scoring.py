@@ -1,0 +1,57 @@
+"""Score notes against a query: BM25 over three fields, counting pairs of neighbouring terms as well as terms."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from math import log
+from typing import NamedTuple
+
+from groundwire.memory.search.query import Pair, Query
+
+_PAIR_WEIGHT = 0.5
+
+
+class Tuning(NamedTuple):
+    weight: float
+    saturation: float
+    length_effect: float
+
+
+HEAD = Tuning(0.3, 1.2, 0.3)
+GIST = Tuning(0.7, 1.2, 0.3)
+BODY = Tuning(1.0, 2.0, 0.75)
+
+
+class FieldStatistics(NamedTuple):
+    """One field over the whole index. `frequencies` counts the notes that hold each of the query's terms."""
+
+    notes: int
+    total_length: int
+    frequencies: Mapping[str, int]
+
+
+def rarity(holders: int, notes: int) -> float:
+    """Inverse document frequency, in the form that stays positive for a term that every note holds."""
+    return log(1 + (max(notes - holders, 0) + 0.5) / (holders + 0.5))
+
+
+def score_field(
+    query: Query, texts: Sequence[Sequence[str]], statistics: FieldStatistics, tuning: Tuning
+) -> list[float]:
+    """The score of each of `texts`, which are the same field of several notes."""
+    term_counts = [Counter(filter(query.terms.__contains__, text)) for text in texts]
+    pair_counts = [Counter(filter(query.pairs.__contains__, pairwise(text))) for text in texts]
+    notes, frequencies = statistics.notes, statistics.frequencies
+    weights: dict[str | Pair, float] = {
+        term: weight * rarity(frequencies.get(term, 0), notes) for term, weight in query.terms.items()
+    }
+    for pair, seen in Counter(pair for counts in pair_counts for pair in counts).items():
+        # Pairs are not counted across the index, but nearly all notes that hold a rare one are among these.
+        weights[pair] = _PAIR_WEIGHT * query.pairs[pair] * rarity(seen, notes)
+    mean_length = max(statistics.total_length, 1) / notes
+    scores = []
+    for text, terms, pairs in zip(texts, term_counts, pair_counts, strict=True):
+        damping = tuning.saturation * (1 + tuning.length_effect * (len(text) / mean_length - 1))
+        total = sum(weights[unit] * count / (count + damping) for unit, count in (*terms.items(), *pairs.items()))
+        scores.append(tuning.weight * (tuning.saturation + 1) * total)
+    return scores

@@ -1,0 +1,39 @@
+"""Keep what git history says about notes and files in the index, reading only commits that are new."""
+
+import sqlite3
+from pathlib import Path
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.git import Git
+from groundwire.memory.anchors.history import read_commits, traces
+from groundwire.memory.notes.references import reference_keys
+from groundwire.memory.search.database import read_meta, transaction, write_meta
+
+
+def update_history(connection: sqlite3.Connection, root: Path) -> None:
+    git = Git(root)
+    try:
+        head = git.resolve("HEAD") or ""
+    except UsageError:
+        return
+    known = read_meta(connection, "history").decode()
+    if head == known:
+        return
+    extends = bool(known and head) and git.succeeds("merge-base", "--is-ancestor", known, head)
+    commits = read_commits(git, f"{known}..{head}" if extends else head) if head else []
+
+    def is_record(path: str) -> bool:
+        query = "SELECT 1 FROM notes WHERE path = ? AND origin = 'adopted' AND grounds"
+        return path.endswith(".md") and connection.execute(query, (path,)).fetchone() is not None
+
+    with transaction(connection, write=True):
+        if not extends:
+            connection.execute("DELETE FROM history")
+        rows = [
+            (trace.path, name, trace.commit, trace.cited)
+            for commit in reversed(commits)
+            for trace in traces(commit, is_record)
+            for name in reference_keys(trace.reference)[-1:]
+        ]
+        connection.executemany("REPLACE INTO history VALUES (?, ?, ?, ?)", rows)
+        write_meta(connection, "history", head.encode())
