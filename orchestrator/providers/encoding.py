@@ -14,4 +14,10 @@ def to_json(value: object) -> bytes:
     try:
         return msgspec.json.encode(value, enc_hook=str)
     except UnicodeEncodeError:  # A file's name that is not UTF-8 reaches Python with lone surrogates.
-        return valid_text(json.dumps(value, ensure_ascii=False, default=str)).encode()
+        return valid_text(json.dumps(value, ensure_ascii=False, default=_plain)).encode()
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, msgspec.Raw):
+        return msgspec.json.decode(value)
+    return msgspec.structs.asdict(value) if isinstance(value, msgspec.Struct) else str(value)

@@ -22,14 +22,18 @@ PROVIDERS = {
 
 # Given no key at all, the SDKs would look in the environment and send the provider's own.
 _NO_KEY = "no-key"
+CONNECT_SECONDS = 15
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`key_variable` is empty for a server that gets no key. `official` is the provider's own server."""
+    """`key_variable` is empty for a server that gets no key. `official` is the provider's own server, and `usual`
+    is that or the one in the environment: only they get what the environment holds for this provider.
+    """
 
     url: str
     official: bool
+    usual: bool
     key_variable: str = ""
     key: str = field(default=_NO_KEY, repr=False)
 
@@ -48,16 +52,17 @@ def find_endpoint(spec: ModelSettings, environment: Mapping[str, str]) -> Endpoi
         origin = f"The base_url of {spec.name} in groundwire.toml" if spec.base_url else provider.url_variable
         raise UsageError(f"{origin} is not a web address. Write it like http://localhost:8080/v1.")
     official = url == provider.url
-    variable = spec.key_variable or (provider.key_variable if official or url == usual_url else "")
+    usual = official or url == usual_url
+    variable = spec.key_variable or (provider.key_variable if usual else "")
     key = environment.get(variable, "").strip()
     if not key and spec.base_url and not (spec.key_variable or official):
-        return Endpoint(url, official)
+        return Endpoint(url, official, usual)
     if not key:
         keyless = "" if official or spec.key_variable else " If the server needs none, any text will do."
         raise UsageError(f"{spec.name} needs a key. Set the environment variable {variable}.{keyless}")
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{variable} holds a line break or a character that no key has. Set it again.")
-    return Endpoint(url, official, variable, key)
+    return Endpoint(url, official, usual, variable, key)
 
 
 def _is_web_address(url: str) -> bool:

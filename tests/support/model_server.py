@@ -58,6 +58,10 @@ class ModelServer:
         self._http.shutdown()
         self._http.server_close()
 
+    @property
+    def connections(self):
+        return self._http.connections
+
     def play(self, name, steps):
         """Give the model of this name a new script."""
         self._scripts[name] = Script(steps, grounds=self._grounds)
@@ -80,6 +84,11 @@ class ModelServer:
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 64
+    connections = 0
+
+    def process_request(self, *connection):
+        self.connections += 1
+        super().process_request(*connection)
 
 
 class _Handler(BaseHTTPRequestHandler):

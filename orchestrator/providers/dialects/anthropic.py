@@ -13,12 +13,11 @@ from groundwire.orchestrator.providers.dialects.dialect import known_window
 from groundwire.orchestrator.providers.dialects.messages_api import SOURCE, append_message, request_content
 from groundwire.orchestrator.providers.dialects.transcripts import Transcripts
 from groundwire.orchestrator.providers.encoding import to_json
-from groundwire.orchestrator.providers.endpoint import Endpoint
+from groundwire.orchestrator.providers.endpoint import CONNECT_SECONDS, Endpoint
 from groundwire.orchestrator.providers.faults import EmptyReply
 from groundwire.orchestrator.providers.messages import Message
 from groundwire.orchestrator.providers.settings import ModelSettings
 
-_CONNECT_SECONDS = 15
 _DEFAULT_OUTPUT = 32_000
 _DEFAULT_OUTPUT_OF_UNKNOWN_MODEL = 8_192
 
@@ -33,7 +32,7 @@ class MessagesChat(ChatAnthropic):
         events = self._client.post(
             "/v1/messages",
             content=to_json(self._get_request_payload(messages, stream=True) | kwargs["content"]),
-            options={"timeout": anthropic.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))},
+            options={"timeout": anthropic.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))},
             cast_to=anthropic.types.Message,
             stream=True,
             stream_cls=anthropic.Stream[RawMessageStreamEvent],
@@ -66,6 +65,8 @@ class AnthropicDialect:
 
     def __init__(self, spec: ModelSettings, endpoint: Endpoint) -> None:
         client = anthropic.Anthropic(base_url=endpoint.url, api_key=endpoint.key, max_retries=0)
+        if not endpoint.usual:
+            client._custom_headers = {}  # ANTHROPIC_CUSTOM_HEADERS may hold the key to a gateway.
         self._chat = MessagesChat(model_name=spec.model, client=client, **_reasoning(spec))
         self._chat.max_tokens = spec.max_output or self._default_output(spec)
         self._transcripts = Transcripts(append_message)

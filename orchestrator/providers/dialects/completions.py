@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
 from langchain_core.exceptions import ModelAPIError
+from msgspec import Raw
 
 from groundwire.orchestrator.providers.encoding import to_json
 from groundwire.orchestrator.providers.keepsakes import kept_fields
@@ -17,9 +19,13 @@ _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 _CALL_EXTRAS = "call_extras"
 
 
-def append_message(wire: list[Json], message: Message) -> None:
+def append_message(wire: list[Raw], message: Message) -> None:
+    """Each message is encoded here once, and only copied into later requests."""
     entry: Json = {"role": message.role, "content": message.text}
-    if message.role == "tool":
+    if message.role == "user" and wire and (before := msgspec.json.decode(wire[-1]))["role"] == "user":
+        wire.pop()  # Some chat templates refuse two user turns in a row.
+        entry["content"] = f"{before['content']}\n\n{message.text}"
+    elif message.role == "tool":
         entry["tool_call_id"] = message.call_id
     elif message.role == "assistant":
         fields = kept_fields(message, SOURCE)
@@ -35,7 +41,7 @@ def append_message(wire: list[Json], message: Message) -> None:
             ]
         elif not message.text:
             entry["content"] = "(empty)"  # Several servers refuse a reply with neither text nor calls.
-    wire.append(entry)
+    wire.append(Raw(to_json(entry)))
 
 
 def tidy_chunks(chunks: Iterable[Any]) -> Iterator[tuple[Json, Json]]:

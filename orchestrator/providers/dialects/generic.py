@@ -38,6 +38,9 @@ class GenericDialect:
             raise UsageError(f"{self.name} cannot call tools. Use a chat model that has bind_tools.") from None
 
     def _append(self, converted: list[BaseMessage], message: Message) -> None:
+        if message.role == "user" and converted and isinstance(converted[-1], HumanMessage):
+            # Some chat templates refuse two user turns in a row.
+            message = Message("user", f"{converted.pop().text}\n\n{message.text}")
         converted.append(self._converted(message))
 
     def _converted(self, message: Message) -> BaseMessage:

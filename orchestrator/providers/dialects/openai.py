@@ -14,12 +14,10 @@ from groundwire.orchestrator.providers.dialects.dialect import Dialect, known_wi
 from groundwire.orchestrator.providers.dialects.generic import GenericDialect
 from groundwire.orchestrator.providers.dialects.transcripts import Transcripts
 from groundwire.orchestrator.providers.encoding import to_json
-from groundwire.orchestrator.providers.endpoint import Endpoint
+from groundwire.orchestrator.providers.endpoint import CONNECT_SECONDS, Endpoint
 from groundwire.orchestrator.providers.faults import EmptyReply
 from groundwire.orchestrator.providers.messages import Message
 from groundwire.orchestrator.providers.settings import ModelSettings
-
-_CONNECT_SECONDS = 15
 
 
 def openai_dialect(spec: ModelSettings, endpoint: Endpoint) -> Dialect:
@@ -62,7 +60,10 @@ class CompletionsChat(ChatOpenAI):
         stream = self.root_client.post(
             "/chat/completions",
             content=to_json(kwargs["body"]),
-            options={"timeout": openai.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))},
+            options={
+                "timeout": openai.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS)),
+                "security": {"bearer_auth": True},  # Never OPENAI_ADMIN_KEY.
+            },
             cast_to=object,
             stream=True,
             stream_cls=openai.Stream[object],
@@ -87,6 +88,8 @@ class CompletionsDialect:
 
     def __init__(self, spec: ModelSettings, endpoint: Endpoint) -> None:
         client = openai.OpenAI(base_url=endpoint.url, api_key=endpoint.key, max_retries=0)
+        if not endpoint.usual:
+            client._custom_headers = {}  # OPENAI_CUSTOM_HEADERS may hold the key to a gateway.
         # With its client fields filled, ChatOpenAI builds no clients of its own, which saves start-up time.
         self.chat = CompletionsChat(
             model=spec.model, api_key=SecretStr(endpoint.key), root_client=client, client=client, async_client=client
