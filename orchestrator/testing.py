@@ -57,6 +57,12 @@ class Request:
     def last(self) -> str:
         return self.messages[-1].text
 
+    @property
+    def results(self) -> list[str]:
+        """What the tools answered to the calls of the previous reply."""
+        newest = takewhile(lambda message: message.role != "assistant", reversed(self.messages))
+        return [message.text for message in newest if message.role == "tool"][::-1]
+
 
 Entry: TypeAlias = Step | Callable[[Request], object]
 
@@ -92,9 +98,7 @@ class Script:
 
     def _acknowledgement(self, request: Request) -> Step | None:
         """Answer a hold with `ground`, and put the held calls back at the head of the script."""
-        newest = takewhile(lambda message: message.role != "assistant", reversed(request.messages))
-        results = [message.text for message in newest if message.role == "tool"][::-1]
-        holds = {place: text for place, text in enumerate(results) if text.startswith("HELD")}
+        holds = {place: text for place, text in enumerate(request.results) if text.startswith("HELD")}
         if not (holds and self._grounds):
             return None
         if held := tuple(each for place, each in enumerate(self._played.calls) if place in holds):

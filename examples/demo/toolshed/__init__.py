@@ -1,0 +1,1 @@
+"""The loan book of a neighbourhood tool library."""

@@ -1,0 +1,32 @@
+"""`groundwire demo`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from groundwire.orchestrator.cli.command import Answer, Command
+
+
+def _arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="a new folder (default: a temporary one)")
+    parser.add_argument("--model", metavar="PROVIDER:NAME", help="let this model do the plan, in place of the script")
+
+
+def _run(arguments: Namespace) -> Answer:
+    from groundwire.orchestrator.cli.track import drive
+    from groundwire.orchestrator.demo.example import create_example
+    from groundwire.orchestrator.demo.script import scripted_models
+    from groundwire.orchestrator.demo.tour import closing, introduction
+    from groundwire.orchestrator.project import Project
+    from groundwire.orchestrator.providers.models import Models
+
+    model = arguments.model
+    if model is not None:
+        Models({}, model).require(["the demo"])
+    root = create_example(arguments.folder, model)
+    print(introduction(root, model), file=sys.stderr)
+    answer = drive(Project.find(root), arguments, models=Models({}, model or scripted_models(root)))
+    return answer._replace(text=f"{answer.text}\n\n{closing(root, model)}")
+
+
+DEMO = Command(_run, _arguments)
