@@ -30,6 +30,9 @@ def renamed_anchor(anchor: str, renames: Mapping[str, str]) -> str:
     if anchor in renames:
         return renames[anchor]
     kind, _, value = anchor.partition(":")
+    owner, _, member = anchor.rpartition(".")
+    if "::" in owner and owner in renames:
+        return f"{renames[owner]}.{member}"
     if kind not in ("file", "symbol"):
         return anchor
     path, separator, name = value.partition("::")

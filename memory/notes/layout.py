@@ -37,3 +37,7 @@ def origin_of(path: str, sources: Iterable[str]) -> Origin | None:
         if source in (".", path) or path.startswith(f"{source}/"):
             return "adopted"
     return "spec" if path.startswith(f"{SPECS}/") else None
+
+
+def is_personal(path: str) -> bool:
+    return path.startswith(f"{PERSONAL}/")

@@ -5,12 +5,15 @@ This scans with patterns because a full CommonMark parse takes several times the
 
 import posixpath
 import re
+from collections.abc import Callable
+from itertools import pairwise
 from urllib.parse import unquote
 
 from groundwire.memory.notes.note import Mention, Section
 from groundwire.memory.notes.references import CITATION
 
 _BLOCK = re.compile(r"^[ \t>]*(?:[-*+] +)?(?:(`{3,})[^`\n]*$|(~{3,})|<!--)", re.M)
+_BLOCK_BREAK = re.compile(r"\n[ \t]*\n(?=\S)|\n(?=(?:[-*+]|\d+[.)]) )")
 _HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t\xa0]+(\S.*)$", re.M)
 _UNDERLINE = re.compile(r"\n {0,3}(?:=+|-{2,})[ \t]*$", re.M)
 _UNDERLINED = re.compile(r"(?:\A\n?|(?<=\n\n))([^\s#>|*+=-].*)\n {0,3}(=+|-{2,})[ \t]*$", re.M)
@@ -25,6 +28,10 @@ _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|canvas|mp[34])$", re.
 
 def without_blocks(body: str) -> str:
     """`body` with its fenced code and comment blocks blanked. Offsets and line numbers are unchanged."""
+    return _hide_blocks(body, lambda block: "\n".join(" " * len(line) for line in block.split("\n")))
+
+
+def _hide_blocks(body: str, hide: Callable[[str], str]) -> str:
     if "```" not in body and "~~~" not in body and "<!--" not in body:
         return body
     parts, position = [], 0
@@ -34,8 +41,7 @@ def without_blocks(body: str) -> str:
         else:
             closing = re.compile("-->").search(body, opening.end())
         end = closing.end() if closing else len(body)
-        blank = "\n".join(" " * len(line) for line in body[opening.start() : end].split("\n"))
-        parts += [body[position : opening.start()], blank]
+        parts += [body[position : opening.start()], hide(body[opening.start() : end])]
         position = end
     return "".join(parts) + body[position:]
 
@@ -54,6 +60,15 @@ def split_sections(body: str, prose: str, first_line: int = 1) -> tuple[Section,
         line, position = line + body.count("\n", position, start), start
         sections.append(Section(title, level, line, body[end:stop].strip("\n").rstrip()))
     return tuple(sections)
+
+
+def split_blocks(text: str) -> list[str]:
+    """Paragraphs, top-level list items and whole code fences."""
+    # Hiding the inside of each fence keeps its blank lines and dashes from ending a block.
+    shape = _hide_blocks(text, lambda block: "x" * len(block))
+    starts = [0, *(match.end() for match in _BLOCK_BREAK.finditer(shape))]
+    blocks = (text[start:end].strip("\n").rstrip() for start, end in pairwise([*starts, len(text)]))
+    return [block for block in blocks if block]
 
 
 def _without_closing(heading: str) -> str:

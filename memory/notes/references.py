@@ -33,9 +33,16 @@ def note_keys(note: Note) -> list[str]:
     path = note.path.removesuffix(".md")
     stem = path.rpartition("/")[2]
     keys = [name_key(name) for name in (note.id, path, path.removeprefix(".memory/"), stem, *note.aliases, note.title)]
-    if number := _NUMBER.fullmatch(keys[0]) or _NUMBERED_FILE.match(keys[3]):
+    is_record = note.origin == "adopted" or keys[3].startswith(("adr", "0"))
+    if number := _NUMBER.fullmatch(keys[0]) or (is_record and _NUMBERED_FILE.match(keys[3])):
         keys.append(f"adr-{int(number[1])}")
     return list(dict.fromkeys(keys))
+
+
+def wikilink(note: Note) -> str:
+    """A link by file name, which is what Obsidian follows, labelled with the title."""
+    label = re.sub(r"[\[\]|]", "", note.title)
+    return f"[[{note.path.rpartition('/')[2].removesuffix('.md')}|{label}]]"
 
 
 class Resolver:

@@ -1,0 +1,1 @@
+"""Tasks: what to do next, linked to the notes that say why."""

@@ -1,0 +1,1 @@
+"""The write gate: the only way into the memory."""

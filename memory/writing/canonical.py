@@ -1,0 +1,163 @@
+"""The second half of the write gate: decide whether a draft is new, known, or more on a known subject."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from groundwire.memory.notes.layout import is_personal
+from groundwire.memory.notes.note import Note
+from groundwire.memory.search.terms import terms
+from groundwire.memory.writing.draft import Author, Flag, NoteDraft
+from groundwire.memory.writing.statements import (
+    all_known,
+    find_conflict,
+    likeness,
+    statements_in,
+    statements_of,
+    stems,
+)
+
+# A shorter body, such as "Yes.", says nothing without its title.
+_SELF_CONTAINED_WORDS = 4
+_SAME_LESSON = 0.7
+NEAR_DUPLICATE = 0.8
+
+
+class Route(NamedTuple):
+    """What the gate does with a draft. Every step but `create` has a `target`."""
+
+    step: Literal["create", "keep", "merge", "propose", "corroborate", "adopt"]
+    target: Note | None = None
+
+
+def choose_route(draft: NoteDraft, author: Author, candidates: Sequence[Note]) -> Route:
+    """An agent changes only a draft of its own run; for any other note it corroborates or proposes."""
+    replaced = {link.target for link in draft.links if link.type == "supersedes"}
+    notes = [note for note in candidates if _may_hold(note, draft) and not {note.id, note.path} & replaced]
+    notes.sort(key=lambda note: (note.retired, note.status == "draft", bool(note.merge_into), note.origin != "vault"))
+    if replaced:  # A changed decision is a note of its own, unless this very change was written before.
+        notes = [note for note in notes if note.supersedes and same_subject(draft.title, note)]
+    holders = [note for note in notes if _states(note, draft)]
+    subjects = [note for note in notes if same_subject(draft.title, note) and _takes_more(note, draft)]
+    # A workaround and a lasting fact stay apart, or one would expire with the other.
+    subjects = [note for note in subjects if draft.expires in ("", note.expires)]
+    if author.kind == "agent":
+        return _for_agent(draft, author, holders, subjects)
+    return _for_person(draft, holders, subjects)
+
+
+def _for_person(draft: NoteDraft, holders: Sequence[Note], subjects: Sequence[Note]) -> Route:
+    for note in holders:
+        if _is_open(note) and not is_unconfirmed(note):
+            return Route("merge" if _takes_more(note, draft) else "keep", note)
+    for note in subjects:
+        if not is_unconfirmed(note) or note.task:
+            return Route("merge", note)
+    said = statements_of(f"{draft.title}\n\n{draft.body}")
+    for note in holders:  # The person has typed all that an agent's draft says, which confirms it.
+        plain = note in subjects and not note.merge_into and not note.supersedes
+        if plain and all_known(list(statements_in(note.sections)), said):
+            return Route("adopt", note)
+    return Route("create")
+
+
+def _for_agent(draft: NoteDraft, author: Author, holders: Sequence[Note], subjects: Sequence[Note]) -> Route:
+    for note in subjects:
+        if _is_own(note, author) and note.verification == "single-source" and holders[:1] in ([], [note]):
+            return Route("merge", note)
+    if draft.type == "task" and subjects:
+        return Route("keep", subjects[0])
+    for note in holders:  # Retired notes count, so that what a person threw out does not come back.
+        return Route("corroborate" if corroborates(draft, author, note) else "keep", note)
+    targets = [note for note in subjects if not note.merge_into]
+    return Route("propose", targets[0]) if targets else Route("create")
+
+
+def corroborates(draft: NoteDraft, author: Author, note: Note) -> bool:
+    """Whether another run has now reached the whole lesson that an agent's draft holds."""
+    if author.kind != "agent" or not author.run or not is_unconfirmed(note) or _is_own(note, author) or note.task:
+        return False
+    new, known = statements_of(draft.body), list(statements_in(note.sections))
+    same = all_known(known, new) or (likeness(new, known) >= _SAME_LESSON and not find_conflict(new, known))
+    return same and note.verification == "single-source"
+
+
+def is_unconfirmed(note: Note) -> bool:
+    return note.status == "draft" and note.provenance.get("author") == "agent"
+
+
+def same_subject(title: str, note: Note) -> bool:
+    return any(stems(title) == stems(name) for name in (note.title, note.id, *note.aliases))
+
+
+def _is_own(note: Note, author: Author) -> bool:
+    return is_unconfirmed(note) and note.provenance.get("run", "") == author.run
+
+
+def _is_open(note: Note) -> bool:
+    return not note.retired and not (note.task and note.task.state in ("done", "cancelled"))
+
+
+def _may_hold(note: Note, draft: NoteDraft) -> bool:
+    if any((note.type == kind) != (draft.type == kind) for kind in ("task", "index")):
+        return False
+    return draft.personal or not is_personal(note.path)
+
+
+def _takes_more(note: Note, draft: NoteDraft) -> bool:
+    return _is_open(note) and note.origin != "spec" and is_personal(note.path) == draft.personal
+
+
+def _states(note: Note, draft: NoteDraft) -> bool:
+    new = statements_of(draft.body)
+    if not all_known(new, [*statements_in(note.sections), *statements_of(note.title)]):
+        return False
+    if same_subject(draft.title, note):
+        return True
+    said = {word for statement in new for word in statement.words}
+    elsewhere = bool(draft.anchors and note.anchors) and not set(draft.anchors) & set(note.anchors)
+    if draft.type == "task" or len(said) < _SELF_CONTAINED_WORDS or elsewhere:
+        return False
+    return not are_siblings(draft.title, note.title, said)
+
+
+def are_siblings(title: str, other: str, said: set[str]) -> bool:
+    """Titles such as "Staging timeout" and "Production timeout": one word that the body lacks tells them apart."""
+    ours, theirs = set(stems(title)), set(stems(other))
+    return len(ours) > 1 and len(ours - theirs) == len(theirs - ours) == 1 and not (ours ^ theirs) & said
+
+
+def contradictions(draft: NoteDraft, candidates: Sequence[Note]) -> list[tuple[Note, Flag]]:
+    """The active notes that the draft may contradict. One that it supersedes is meant to differ."""
+    new = statements_of(f"{draft.title}\n\n{draft.body}")
+    replaced = {link.target for link in draft.links if link.type == "supersedes"}
+    found = []
+    for note in candidates:
+        if note.status != "active" or note.task or draft.type == "task" or note.id in replaced:
+            continue
+        if _may_hold(note, draft) and (pair := find_conflict(new, [*statements_in(note.sections)])):
+            message = f'"{pair[0].text}" may contradict [[{note.id}]]: "{pair[1].text}"'
+            found.append((note, Flag("contradiction", message)))
+    return found
+
+
+def near_duplicates(draft: NoteDraft, candidates: Sequence[Note]) -> list[Flag]:
+    new = statements_of(draft.body)
+    return [
+        Flag("duplicate", f"[[{note.id}]] ({note.status}) says nearly the same.")
+        for note in candidates
+        if likeness(new, list(statements_in(note.sections))) >= NEAR_DUPLICATE
+    ]
+
+
+def nearest_note(draft: NoteDraft, candidates: Sequence[Note]) -> Note | None:
+    """The active note to link a new one to: one with the same anchor, or one whose subject it speaks of."""
+    notes = [note for note in candidates if note.status == "active" and note.type not in ("task", "index")]
+    notes = [note for note in notes if draft.personal or not is_personal(note.path)]
+    title, words = set(terms(draft.title)), set(terms(f"{draft.title} {draft.body}"))
+
+    def related(note: Note) -> bool:
+        own = set(terms(note.title))
+        return len(own & words) >= 2 or bool(own & title and len(words & set(terms(note.body[:2000]))) >= 2)
+
+    anchored = (note for note in notes if set(note.anchors) & set(draft.anchors))
+    return next(anchored, None) or next(filter(related, notes), None)

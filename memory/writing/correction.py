@@ -1,0 +1,87 @@
+"""Apply a person's change to one note."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from groundwire.foundation.errors import UsageError
+from groundwire.memory.notes.fields import as_anchor, as_link, as_text
+from groundwire.memory.notes.layout import is_personal
+from groundwire.memory.notes.note import Hook, Note
+from groundwire.memory.writing.admission import (
+    Lookup,
+    clean_anchor,
+    clean_date,
+    clean_tags,
+    clean_title,
+    require_note,
+    resolve_link,
+)
+from groundwire.memory.writing.compose import hook_entry
+from groundwire.memory.writing.draft import NoteChange, NoteDraft
+from groundwire.memory.writing.lifecycle import absorb, supersede
+from groundwire.memory.writing.notefile import NoteFile
+from groundwire.memory.writing.revision import Revision
+
+_TASK_KEYS = ("state", "priority", "owner", "next_action")
+
+
+def correct(revision: Revision, note: Note, change: NoteChange, lookup: Lookup) -> None:
+    file = revision.file(note)
+    _rewrite(file, note, change)
+    _set_values(file, note, change)
+    _remove(file, "anchors", as_anchor, [clean_anchor(anchor) for anchor in change.remove_anchors])
+    _remove(file, "tags", as_text, change.remove_tags)
+    _remove(file, "links", lambda item: as_link(item).target, change.remove_links)
+    links = tuple(resolve_link(link, lookup, personal=is_personal(note.path)) for link in change.links)
+    if any(link.target == note.id for link in links):
+        raise UsageError(f"`{note.id}` cannot link to itself.")
+    anchors = tuple(dict.fromkeys(map(clean_anchor, change.anchors)))
+    absorb(revision, note, NoteDraft(note.type, note.title, change.append, anchors, links, clean_tags(change.tags)))
+    for link in links:
+        if link.type == "supersedes" and (change.status or note.status) == "active":
+            supersede(revision, require_note(link.target, lookup), note.id)
+
+
+def _rewrite(file: NoteFile, note: Note, change: NoteChange) -> None:
+    title = note.title if change.title is None else clean_title(change.title)
+    new_body = change.body is not None and change.body.strip() != note.body.strip()
+    if note.origin != "vault" and (new_body or title != note.title or change.type not in (None, note.type)):
+        raise UsageError(f"Groundwire never rewrites {note.path}. Edit it yourself, append to it, or supersede it.")
+    if new_body:
+        file.set_body((change.body or "").strip("\n") + "\n")
+    if title != note.title:
+        file.set("title", title)
+        file.add("aliases", [note.title])  # Links by the old title keep working.
+        file.set_body(f"\n{file.body}".replace(f"\n# {note.title}\n", f"\n# {title}\n", 1)[1:])
+
+
+def _set_values(file: NoteFile, note: Note, change: NoteChange) -> None:
+    if change.type not in (None, note.type):
+        file.set("type", change.type)
+    if change.status not in (None, note.status):
+        if change.status == "active" and (note.merge_into or note.supersedes or note.superseded_by):
+            raise UsageError(f"That would change another note too. Run `groundwire mem confirm {note.id}` instead.")
+        file.set("status", change.status)
+    if change.expires is not None:
+        file.set("expires", clean_date(change.expires))
+    if change.challenge is not None or change.technique is not None:
+        challenge = note.hook.challenge if change.challenge is None else change.challenge
+        technique = note.hook.technique if change.technique is None else change.technique
+        file.set("hook", hook_entry(Hook(challenge, technique, note.hook.kinds)))
+    for key in _TASK_KEYS:
+        if (value := getattr(change, key)) is not None:
+            file.set(key, " ".join(value.split()))
+
+
+def _remove(file: NoteFile, key: str, read: Callable[[Any], str], unwanted: Collection[str]) -> None:
+    def name(item: Any) -> str:
+        try:
+            return read(item)
+        except ValueError:
+            return str(item)
+
+    for value in unwanted:
+        if value not in (present := [name(item) for item in file.items(key)]):
+            raise UsageError(f"`{value}` is not among the {key} of {file.path}: {', '.join(present) or 'it has none'}.")
+    if unwanted:
+        file.map(key, lambda item: None if name(item) in unwanted else item)

@@ -1,0 +1,73 @@
+"""What a writer hands to the write gate, and what comes back."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from groundwire.memory.notes.note import Hook, Link, NoteType, Priority, Status, TaskFields, TaskState
+
+Action = Literal["created", "merged", "unchanged", "proposed", "corroborated", "updated", "forgotten"]
+
+
+class Author(Struct, frozen=True):
+    """`source` says where the knowledge came from. Only a different `run` can corroborate an agent's lesson."""
+
+    kind: Literal["person", "agent"] = "person"
+    source: str = ""
+    run: str = ""
+
+
+class NoteDraft(Struct, frozen=True):
+    """A note to be written. It has no status, verification or checks, so no writer can claim them."""
+
+    type: NoteType
+    title: str
+    body: str = ""
+    anchors: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    tags: tuple[str, ...] = ()
+    hook: Hook = Hook()
+    supersedes: str = ""
+    expires: str = ""
+    evidence: tuple[str, ...] = ()
+    personal: bool = False
+    task: TaskFields | None = None
+
+
+class NoteChange(Struct, frozen=True, kw_only=True):
+    """A person's correction. None leaves a value alone, and an empty string clears it."""
+
+    title: str | None = None
+    body: str | None = None
+    append: str = ""
+    type: NoteType | None = None
+    status: Status | None = None
+    expires: str | None = None
+    challenge: str | None = None
+    technique: str | None = None
+    anchors: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    tags: tuple[str, ...] = ()
+    remove_anchors: tuple[str, ...] = ()
+    remove_links: tuple[str, ...] = ()
+    remove_tags: tuple[str, ...] = ()
+    state: TaskState | None = None
+    priority: Priority | None = None
+    owner: str | None = None
+    next_action: str | None = None
+
+
+class Flag(Struct, frozen=True):
+    """Something about a write that a person should know."""
+
+    kind: Literal["orphan", "linked", "contradiction", "duplicate", "link", "anchor", "secret", "placement", "notice"]
+    message: str
+
+
+class WriteResult(Struct, frozen=True):
+    """`id` and `path` name the note that holds the knowledge. For `proposed`, that is the proposal."""
+
+    action: Action
+    id: str
+    path: str
+    flags: tuple[Flag, ...] = ()

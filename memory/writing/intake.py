@@ -1,0 +1,115 @@
+"""Carry out the gate's decision about an admitted draft."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from groundwire.memory.notes.markdown import find_mentions, without_blocks
+from groundwire.memory.notes.note import Link, Note, TaskFields
+from groundwire.memory.writing.admission import Lookup, require_note
+from groundwire.memory.writing.canonical import (
+    choose_route,
+    contradictions,
+    corroborates,
+    near_duplicates,
+    nearest_note,
+    same_subject,
+)
+from groundwire.memory.writing.compose import create_note
+from groundwire.memory.writing.draft import Author, Flag, NoteDraft, WriteResult
+from groundwire.memory.writing.lifecycle import absorb, activate, supersede
+from groundwire.memory.writing.placement import business_rule
+from groundwire.memory.writing.revision import Revision, editable_path
+
+
+def take_in(
+    revision: Revision, draft: NoteDraft, author: Author, candidates: Sequence[Note], lookup: Lookup
+) -> WriteResult:
+    step, target = choose_route(draft, author, candidates)
+    if target is None:
+        return _create(revision, draft, author, candidates, lookup)
+    if step == "propose":
+        return _propose(revision, draft, author, target, candidates)
+    if step == "corroborate":
+        _corroborate(revision, target)
+        return WriteResult("corroborated", target.id, target.path)
+    if step == "keep":
+        return _unchanged(draft, target)
+    absorb(revision, target, draft)
+    if draft.task and target.task:
+        _merge_task(revision, draft.task, target)
+    if step == "adopt":
+        activate(revision, target)
+    if author.kind == "person" and target.status == "active":
+        _retire_replaced(revision, draft, target.id, lookup)
+    if not revision.touch(target):
+        return _unchanged(draft, target)
+    conflicts = contradictions(draft, candidates)
+    revision.file(target).add("contradicts", [note.id for note, _ in conflicts])
+    flags = (*(flag for _, flag in conflicts), *_text_flags(draft, lookup))
+    return WriteResult("merged", target.id, editable_path(target), flags)
+
+
+def _merge_task(revision: Revision, given: TaskFields, task: Note) -> None:
+    for key in ("priority", "owner", "next_action"):
+        if (value := getattr(given, key)) != getattr(TaskFields(), key):
+            revision.file(task).set(key, value)
+
+
+def _unchanged(draft: NoteDraft, note: Note) -> WriteResult:
+    obvious = same_subject(draft.title, note) and not note.retired
+    flags = () if obvious else (Flag("duplicate", f"[[{note.id}]] ({note.status}) already says this."),)
+    return WriteResult("unchanged", note.id, note.path, flags)
+
+
+def _create(
+    revision: Revision, draft: NoteDraft, author: Author, candidates: Sequence[Note], lookup: Lookup
+) -> WriteResult:
+    conflicts = contradictions(draft, candidates)
+    flags = [*(flag for _, flag in conflicts), *near_duplicates(draft, candidates), *_text_flags(draft, lookup)]
+    if not draft.links and not any(map(lookup, _wikilinks(draft))):
+        if neighbour := nearest_note(draft, candidates):
+            draft = replace(draft, links=(Link("related_to", neighbour.id),))
+            flags.append(Flag("linked", f"Linked to [[{neighbour.id}]]."))
+        elif not draft.anchors:
+            flags.append(Flag("orphan", "It is an orphan: no link or anchor leads to it. Add one with `mem update`."))
+    note_id, path = create_note(revision, draft, author, {"contradicts": [note.id for note, _ in conflicts]})
+    if author.kind == "person":
+        _retire_replaced(revision, draft, note_id, lookup)
+    waits = author.kind == "agent" and any(link.type == "supersedes" for link in draft.links)
+    return WriteResult("proposed" if waits else "created", note_id, path, tuple(flags))
+
+
+def _propose(
+    revision: Revision, draft: NoteDraft, author: Author, target: Note, candidates: Sequence[Note]
+) -> WriteResult:
+    if corroborates(draft, author, target):
+        _corroborate(revision, target)
+    conflicts = contradictions(draft, candidates)
+    links = [link for link in draft.links if link.target != target.id]
+    draft = replace(draft, links=(*links, Link("related_to", target.id)))
+    extra = {"merge_into": target.id, "contradicts": [note.id for note, _ in conflicts]}
+    note_id, path = create_note(revision, draft, author, extra)
+    return WriteResult("proposed", note_id, path, tuple(flag for _, flag in conflicts))
+
+
+def _corroborate(revision: Revision, note: Note) -> None:
+    """Neither the date nor the run is written, so two branches that both corroborate make the same change."""
+    revision.file(note).set("verification", "corroborated")
+
+
+def _retire_replaced(revision: Revision, draft: NoteDraft, successor: str, lookup: Lookup) -> None:
+    for link in draft.links:
+        if link.type == "supersedes":
+            supersede(revision, require_note(link.target, lookup), successor)
+
+
+def _wikilinks(draft: NoteDraft) -> list[str]:
+    return [mention.target for mention in find_mentions(without_blocks(draft.body), "") if mention.kind == "wikilink"]
+
+
+def _text_flags(draft: NoteDraft, lookup: Lookup) -> list[Flag]:
+    flags = [Flag("link", f"[[{target}]] names no note yet.") for target in _wikilinks(draft) if not lookup(target)]
+    if draft.type != "task" and (hint := business_rule(draft.body)):
+        flags.append(Flag("placement", hint))
+    return flags

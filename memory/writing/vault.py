@@ -1,0 +1,143 @@
+"""The write gate. Every front writes to the memory through a `Vault`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from groundwire.foundation.errors import UsageError
+from groundwire.memory.notes.dates import today
+from groundwire.memory.notes.layout import is_personal
+from groundwire.memory.notes.note import Note
+from groundwire.memory.search.library import Library
+from groundwire.memory.tasks.index import TASK_INDEX, all_tasks, task_index
+from groundwire.memory.usage import record_use
+from groundwire.memory.writing import lifecycle, renames
+from groundwire.memory.writing.admission import Mask, admit, clean_anchor, require_note, screen
+from groundwire.memory.writing.correction import correct
+from groundwire.memory.writing.draft import Author, Flag, NoteChange, NoteDraft, WriteResult
+from groundwire.memory.writing.intake import take_in
+from groundwire.memory.writing.revision import Revision, editable_path
+from groundwire.memory.writing.transaction import EditConflict, commit, write_lock
+
+_CANDIDATES = 8
+
+
+class Vault:
+    """Each method is one locked, all-or-nothing step, and raises `UsageError` with nothing written on bad input.
+
+    Only `add` and `follow_renames` may be called for an agent; the others carry a person's authority. Where
+    `expected_digest` is given and the note's digest differs, `EditConflict` is raised.
+    """
+
+    def __init__(self, root: Path, library: Library, mask: Mask) -> None:
+        self.root = root
+        self.library = library
+        self._mask = mask
+
+    @contextmanager
+    def revising(self) -> Iterator[Revision]:
+        """Hold the lock over a fresh view of the notes, and commit the revision unless the block raises."""
+        with write_lock(self.root):
+            self.library.refresh()
+            revision = Revision(self.root, today())
+            yield revision
+            commit(self.root, revision.changes())
+            self.library.refresh()
+            self._refresh_task_index()
+
+    def add(self, draft: NoteDraft, author: Author) -> WriteResult:
+        """Store what is new in the draft. What an agent writes is a draft, and never alters a note that is not."""
+        with self.revising() as revision:
+            return self.stage(revision, draft, author)
+
+    def stage(self, revision: Revision, draft: NoteDraft, author: Author) -> WriteResult:
+        """Do what `add` does, in a revision that the caller previews or commits."""
+        author, _ = screen(author, self._mask, refuse=False)
+        draft, flags = admit(draft, author, self.library.get, self._mask)
+        result = take_in(revision, draft, author, self._candidates(draft), self.library.get)
+        return replace(result, flags=(*flags, *result.flags))
+
+    def update(self, reference: str, change: NoteChange, expected_digest: str = "") -> WriteResult:
+        change, _ = screen(change, self._mask, refuse=True)
+        with self.revising() as revision:
+            note = self._note(reference, expected_digest)
+            correct(revision, note, change, self.library.get)
+            changed = revision.touch(note)
+        if change.body is not None and change.body.strip() != note.body.strip() and not note.task:
+            record_use(self.root, [note.id], "corrected", note.digest, "rewritten")
+        return WriteResult("updated" if changed else "unchanged", note.id, editable_path(note))
+
+    def confirm(self, reference: str, expected_digest: str = "") -> WriteResult:
+        with self.revising() as revision:
+            return lifecycle.confirm(revision, self._note(reference, expected_digest), self.library.get)
+
+    def demote(
+        self, reference: str, why: lifecycle.Demotion = "wrong", reason: str = "", expected_digest: str = ""
+    ) -> WriteResult:
+        """Retire a note as wrong or outdated. Demoting a proposal rejects it."""
+        reason = self._mask(" ".join(reason.split()))
+        with self.revising() as revision:
+            note = self._note(reference, expected_digest)
+            result = lifecycle.demote(revision, note, why, reason)
+        if why == "wrong" and result.action != "unchanged":
+            record_use(self.root, [note.id], "corrected", note.digest, reason or why)
+        return result
+
+    def forget(self, reference: str, expected_digest: str = "") -> WriteResult:
+        with self.revising() as revision:
+            note = self._note(reference, expected_digest)
+            result = lifecycle.forget(revision, note)
+            linking = self.library.backlinks(note.id) if note.origin == "vault" else []
+        flags = (Flag("link", f"{other.path} still links to it.") for other in linking)
+        return replace(result, flags=(*result.flags, *flags))
+
+    def promote(self, reference: str, expected_digest: str = "") -> WriteResult:
+        with self.revising() as revision:
+            return lifecycle.promote(revision, self._note(reference, expected_digest))
+
+    def rename_anchor(self, old: str, new: str) -> list[str]:
+        """Rename an anchor everywhere, and return the paths written. A file or folder takes its symbols along."""
+        old, new = clean_anchor(old), clean_anchor(new)
+        if old.startswith("file:") and new.startswith("file:"):
+            old, new = (anchor.removeprefix("file:").rstrip("/") for anchor in (old, new))
+        with self.revising() as revision:
+            for note in self.library.notes():
+                renames.follow(revision, note, {old: new})
+            renames.move_overlays(revision, {old: new})
+            return [change.path for change in revision.changes()]
+
+    def follow_renames(self, moved: Mapping[str, str]) -> list[str]:
+        """Follow files that were renamed, and return the paths written that belong in a commit.
+
+        A note whose header cannot be edited is passed over; `mem doctor` reports it.
+        """
+        if not moved:
+            return []
+        with self.revising() as revision:
+            for note in self.library.notes():
+                with suppress(UsageError):
+                    renames.follow(revision, note, moved)
+            renames.move_overlays(revision, moved)
+            return [change.path for change in revision.changes() if not is_personal(change.path)]
+
+    def _note(self, reference: str, expected_digest: str) -> Note:
+        note = require_note(reference, self.library.get)
+        if expected_digest and expected_digest != note.digest:
+            raise EditConflict(f"{note.path} has changed since you read it. Nothing was written. Read it again.")
+        return note
+
+    def _candidates(self, draft: NoteDraft) -> list[Note]:
+        """The notes that may already hold the draft, or lie next to it."""
+        notes = list(self.library.all_named(draft.title))
+        for query, anchors in ((draft.title, ()), (draft.body[:2000], ()), ("", draft.anchors)):
+            if query.strip() or anchors:
+                hits = self.library.search(query, anchors=anchors, limit=_CANDIDATES, include_all=True)
+                notes += [hit.note for hit in hits]
+        return list({note.path: note for note in notes}.values())
+
+    def _refresh_task_index(self) -> None:
+        revision = Revision(self.root, today())
+        revision.write(TASK_INDEX, task_index(all_tasks(self.library)))
+        commit(self.root, revision.changes())
