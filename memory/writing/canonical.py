@@ -17,7 +17,7 @@ from groundwire.memory.writing.statements import (
 )
 
 # A shorter body, such as "Yes.", says nothing without its title.
-_SELF_CONTAINED_WORDS = 4
+SELF_CONTAINED_WORDS = 4
 _SAME_LESSON = 0.7
 NEAR_DUPLICATE = 0.8
 
@@ -115,7 +115,7 @@ def _states(note: Note, draft: NoteDraft) -> bool:
         return True
     said = {word for statement in new for word in statement.words}
     elsewhere = bool(draft.anchors and note.anchors) and not set(draft.anchors) & set(note.anchors)
-    if draft.type == "task" or len(said) < _SELF_CONTAINED_WORDS or elsewhere:
+    if draft.type == "task" or len(said) < SELF_CONTAINED_WORDS or elsewhere:
         return False
     return not are_siblings(draft.title, note.title, said)
 

@@ -1,0 +1,1 @@
+"""Audit the memory and keep it tidy, with no model."""

@@ -1,0 +1,57 @@
+"""Audit the ties to code: anchors and checks that no longer match anything."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from groundwire.foundation.errors import GroundwireError, UsageError
+from groundwire.foundation.git import Git
+from groundwire.foundation.globs import Globs
+from groundwire.memory.anchors.anchor import Anchor, read_anchor
+from groundwire.memory.anchors.codebase import Codebase
+from groundwire.memory.anchors.symbols import has_grammar
+from groundwire.memory.notes.note import Note
+from groundwire.memory.upkeep.finding import Finding, fault, warning
+
+_ADVICE = "Follow it with `mem rename-anchor`, or drop it with `mem update --remove-anchor`."
+
+
+def anchor_findings(root: Path, notes: Sequence[Note]) -> Iterator[Finding]:
+    code = Codebase(root)
+    files = cache(lambda: _project_files(root))
+    symbols = cache(code.symbols)
+
+    @cache
+    def exists(pattern: str) -> bool:
+        try:
+            return os.path.lexists(root / pattern) or any(map(Globs([pattern]).matches, files()))
+        except UsageError:
+            return False
+
+    def defines(anchor: Anchor) -> bool:
+        if not (text := code.text(anchor.path)):  # A glob or a huge file cannot be judged.
+            return True
+        if not has_grammar(anchor.path):
+            return anchor.name.rpartition(".")[2] in text
+        return any(f".{name}".endswith(f".{anchor.name}") for name in symbols(anchor.path))
+
+    for note in (note for note in notes if not note.retired):
+        for anchor in map(read_anchor, note.anchors):
+            if anchor.path and not exists(anchor.path):
+                yield fault("stale-anchor", note, f"{anchor} matches no file. {_ADVICE}")
+            elif anchor.path and anchor.name and not defines(anchor):
+                yield fault("stale-anchor", note, f"{anchor} is not defined in that file. {_ADVICE}")
+        for check in note.checks:
+            if check.paths and not any(map(exists, check.paths)):
+                yield warning(
+                    "idle-check", note, f"No file matches {', '.join(check.paths)}, so the check cannot fail."
+                )
+
+
+def _project_files(root: Path) -> list[str]:
+    try:
+        listed = Git(root).paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    except GroundwireError:
+        return [path.relative_to(root).as_posix() for path in root.rglob("*")]
+    return [path for path in listed if os.path.lexists(root / path)]
