@@ -1,0 +1,1 @@
+"""The one agent loop, and the subagents that it runs."""

@@ -1,0 +1,190 @@
+"""The one agent loop: think, act, and again, until the work ends or a limit does."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Literal
+
+from groundwire.foundation.display import shorten
+from groundwire.foundation.errors import Blocked, Refusal
+from groundwire.orchestrator.agent.compaction import compact, subject_of
+from groundwire.orchestrator.agent.repetition import Repetition
+from groundwire.orchestrator.agent.transcript import Transcript, estimate_tokens
+from groundwire.orchestrator.providers.messages import Message, Reply, ToolCall
+from groundwire.orchestrator.providers.model import ContextOverflow, Model
+from groundwire.orchestrator.runs.budget import Budget
+from groundwire.orchestrator.runs.events import Compacted, Requested, ToolUsed, Waiting
+from groundwire.orchestrator.runs.run import Listener
+from groundwire.orchestrator.settings import Limits
+from groundwire.skills.finishing import Finish
+from groundwire.skills.tools.tool import ToolResult
+from groundwire.skills.tools.toolbox import Toolbox
+
+Ending = Literal["finished", "replied", "out of turns", "out of time", "stuck"]
+Step = Literal["think", "act"] | Ending
+
+MAX_IDLE_REPLIES = 3
+FULL = 0.75  # of the window; the rest is for the reply and for error in the estimate
+KEPT = 0.3
+LAST_TURNS = 3
+MAX_DIFF = 20_000
+
+
+class ToolsUnused(Blocked):
+    """The model keeps answering in prose where only a tool call can do anything."""
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+@dataclass
+class Agent:
+    """One context at work. With `finish` it ends only through that tool; without, a plain reply ends it.
+
+    `opening` gives the first messages, read from disk anew at each compaction.
+    `changing` surrounds each effect on the work tree.
+    """
+
+    skill: str
+    model: Model
+    transcript: Transcript
+    toolbox: Toolbox
+    opening: Callable[[], Sequence[Message]]
+    limits: Limits
+    budget: Budget
+    emit: Listener
+    finish: Finish | None = None
+    on_text: Callable[[str], None] | None = None
+    changing: Callable[[], AbstractContextManager[None]] = nullcontext
+    _repetition: Repetition = field(default_factory=Repetition)
+    _idle_replies: int = 0
+
+    def __post_init__(self) -> None:
+        self._deadline = time.monotonic() + self.limits.subagent_seconds
+        self._last_turn = self.limits.turns + (0 if self.finish else self.transcript.turns)
+
+    def think(self) -> Step:
+        """Ask the model for its next move."""
+        if self.transcript.pending:
+            return "act"
+        if self.transcript.turns >= self._last_turn:
+            return "out of turns"
+        if changes := self.toolbox.grounding.before_request():
+            self.transcript.add(Message("user", changes))
+        try:
+            reply = self._request()
+        except _OutOfTime:
+            return "out of time"
+        self.transcript.add(reply.message, reply.usage.input_tokens + reply.usage.output_tokens)
+        if reply.message.calls:
+            self._idle_replies = 0
+            return "act"
+        return self._remind_of_tools(reply) if self.finish else "replied"
+
+    def act(self) -> Step:
+        """Carry out one tool call."""
+        call = self.transcript.pending
+        if call is None:
+            return "think"
+        result, remark = self._attempt(call)
+        judgment = self._repetition.judge(call, result)
+        self.transcript.add(Message("tool", result.text + self._advice(judgment), call_id=call.id))
+        subject = shorten(subject_of(call), 300)
+        self.emit(ToolUsed(self.skill, call.name, subject, result.ok, remark, result.diff[:MAX_DIFF]))
+        if self.finish and self.finish.result:
+            return "finished"
+        if judgment == "stop" or (self.finish and self.finish.hopeless):
+            return "stuck"
+        return "act" if self.transcript.pending else "think"
+
+    def excuse(self, seconds: float) -> None:
+        """Move the deadline by time that was spent waiting for a person or a rate limit."""
+        self._deadline += seconds
+
+    def compact(self) -> None:
+        before, opening = self.transcript.tokens, self.opening()
+        history = self.transcript.messages[len(opening) :]
+        memory = self.toolbox.grounding.restate()
+        room = int(min(self.model.context_window, before) * KEPT)
+        self.transcript.replace(compact(opening, history, memory, room))
+        self.emit(Compacted(self.skill, before, self.transcript.tokens))
+
+    def _attempt(self, call: ToolCall) -> tuple[ToolResult, str]:
+        try:
+            if call.problem:
+                raise Refusal(f"This call was not run: {call.problem}")
+            if self.transcript.was_cut_off(call):
+                with self.changing():
+                    return self.toolbox.recover(), "interrupted"
+            outcome = self.toolbox.call(call.name, call.arguments)
+            if isinstance(outcome, ToolResult):
+                return outcome, ""
+            self.transcript.begin(call)
+            with self.changing():
+                return outcome(), ""
+        except Refusal as refusal:
+            return ToolResult(str(refusal), ok=False), shorten(str(refusal).partition("\n")[0], 160)
+
+    def _advice(self, judgment: str) -> str:
+        if judgment != "fine":
+            return (
+                "\n\nYou have made this call several times with the same result, and more repeats end your work. "
+                "If you are waiting, wait inside one command. Otherwise try something else."
+            )
+        left = self._last_turn - self.transcript.turns
+        return f"\n\nYou have {left} turns left, so finish soon." if self.finish and left == LAST_TURNS else ""
+
+    def _request(self) -> Reply:
+        if self._too_full():
+            self.compact()
+        try:
+            return self._send()
+        except ContextOverflow as overflow:
+            self.model.context_window = overflow.window or min(self.model.context_window, self.transcript.tokens)
+            self.compact()
+            return self._send()
+
+    def _too_full(self) -> bool:
+        """Compaction is pointless while the opening is nearly all that there is."""
+        tokens = self.transcript.tokens
+        if tokens < self.model.context_window * FULL:
+            return False
+        return estimate_tokens(self.transcript.messages[len(self.opening()) :]) > tokens * KEPT
+
+    def _send(self) -> Reply:
+        self.budget.check()
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise _OutOfTime
+        reply = self.model.reply(
+            self.transcript.messages,
+            self.toolbox.schemas,
+            seconds=min(self.limits.request_seconds, left),
+            patience=self.budget.seconds_left,
+            on_text=self.on_text,
+            on_wait=self._before_waiting,
+        )
+        self.budget.charge(reply.usage)
+        self.emit(Requested(self.skill, reply.usage))
+        return reply
+
+    def _before_waiting(self, seconds: float, cause: str) -> None:
+        if time.monotonic() >= self._deadline:
+            raise _OutOfTime
+        self.excuse(seconds)
+        self.emit(Waiting(seconds, cause))
+
+    def _remind_of_tools(self, reply: Reply) -> Step:
+        self._idle_replies += 1
+        cause = "was cut off at the output limit" if reply.cut_off else "held no tool call"
+        reminder = f"Your reply {cause}, so nothing happened. Call a tool, or `finish` when you are done."
+        self.transcript.add(Message("user", f"<notice>{reminder}</notice>"))
+        if self._idle_replies > MAX_IDLE_REPLIES:
+            remedy = "Raise its `max_output`" if reply.cut_off else "Use a model and server that support tool calling"
+            raise ToolsUnused(
+                f"{self._idle_replies} replies in a row from {self.model.name} in `{self.skill}` made no tool call; "
+                f"the last {cause}: {shorten(reply.message.text, 120)!r}. {remedy}."
+            )
+        return "think"

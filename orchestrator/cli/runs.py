@@ -1,0 +1,43 @@
+"""`status` and `report`."""
+
+from argparse import ArgumentParser, Namespace
+
+import msgspec
+
+from groundwire.foundation.display import one_line, shorten
+from groundwire.orchestrator.cli.command import Answer, Command
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.runs.lifecycle import report_text
+from groundwire.orchestrator.runs.run import find_run
+from groundwire.orchestrator.runs.status import project_status, run_status
+from groundwire.orchestrator.runs.summary import summarize
+
+
+def _status(_arguments: Namespace) -> Answer:
+    status = project_status(Project.find())
+    lines = ["Plans:" if status.plans else "There is no plan in plans/."]
+    for plan in status.plans:
+        following = f"; next: {one_line(plan.next)}" if plan.next else ""
+        lines.append(f"  {plan.path}: {plan.status or 'no status'}, {plan.done} of {plan.stages} done{following}")
+    lines.append("Recent runs:" if status.runs else "There is no run yet.")
+    for run in status.runs:
+        lines.append(f"  {run.id}  {run.status:<12}{one_line(run.title)}")
+        if run is status.runs[0] and run.status != "green" and run.reason:
+            lines.append(f"    {shorten(run.reason, 600)}")
+    return Answer("\n".join(lines), status)
+
+
+def _report_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", nargs="?", metavar="RUN", help="a run's id, or its start; default: the last run")
+
+
+def _report(arguments: Namespace) -> Answer:
+    project = Project.find()
+    run = find_run(project.root, project.mask, arguments.run)
+    summary = summarize(run.events())
+    data = msgspec.to_builtins(summary) | msgspec.to_builtins(run_status(run))
+    return Answer(report_text(run).rstrip(), data)
+
+
+STATUS = Command(_status)
+REPORT = Command(_report, _report_arguments)

@@ -1,0 +1,84 @@
+"""`work` and `autopilot`."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from groundwire.foundation.errors import UsageError
+from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command
+from groundwire.orchestrator.plans.plan import KINDS
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.terminal.progress import on_terminal, progress
+from groundwire.orchestrator.terminal.results import describe_result
+from groundwire.orchestrator.track.job import Job
+
+if TYPE_CHECKING:
+    from groundwire.orchestrator.providers.models import Models
+
+
+def drive(project: Project, job: Job, models: "Models | None" = None) -> Answer:
+    """Run `job` in view of the person."""
+    from groundwire.orchestrator.track.running import run_track
+
+    with progress(diffs=job.inline) as (listener, person):
+        result = run_track(project, job, models=models, person=person if job.attended else None, listeners=[listener])
+    return Answer(describe_result(result), result, EXIT_CODES[result.outcome])
+
+
+def _shared_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--tests-may-change",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="existing tests that may be changed or removed; can be repeated",
+    )
+    parser.add_argument("--keep-edits", action="store_true", help="make your uncommitted edits part of the stage")
+    parser.add_argument("--answer", default="", metavar="TEXT", help="reply to the question that stopped the run")
+
+
+def _work_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("task", nargs="?", metavar="TASK", help="what to change; the result stays uncommitted")
+    parser.add_argument("--plan", metavar="PLAN", help="take this plan's next open stage instead, and commit it")
+    parser.add_argument("--kind", choices=KINDS, help="of a TASK; a feature or a fix needs a test that failed before")
+    _shared_arguments(parser)
+
+
+def _work(arguments: Namespace) -> Answer:
+    if bool(arguments.task) == bool(arguments.plan):
+        raise UsageError('Give either a task, as in `groundwire work "Add a limit"`, or --plan PLAN.')
+    if arguments.plan and arguments.kind:
+        raise UsageError("--kind goes with a TASK. A plan's stage has its own `kind:` line.")
+    attended = on_terminal() and not arguments.json
+    job = Job(
+        task=arguments.task or "",
+        plan=arguments.plan,
+        kind=arguments.kind or "",
+        one_stage=True,
+        tests_may_change=tuple(arguments.tests_may_change),
+        keep_edits=arguments.keep_edits,
+        attended=attended,
+        inline=attended,
+        answer=arguments.answer,
+    )
+    return drive(Project.find(), job)
+
+
+def _autopilot_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("plan", nargs="?", metavar="PLAN", help="default: the one active plan in plans/")
+    parser.add_argument("--attended", action="store_true", help="ask about every choice that has no obvious default")
+    _shared_arguments(parser)
+
+
+def _autopilot(arguments: Namespace) -> Answer:
+    job = Job(
+        plan=arguments.plan,
+        tests_may_change=tuple(arguments.tests_may_change),
+        keep_edits=arguments.keep_edits,
+        attended=arguments.attended,
+        answer=arguments.answer,
+    )
+    return drive(Project.find(), job)
+
+
+WORK = Command(_work, _work_arguments)
+AUTOPILOT = Command(_autopilot, _autopilot_arguments)

@@ -1,0 +1,89 @@
+"""A user's repository: its root, its settings, and the parts that are built on them when first needed."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from groundwire.foundation.errors import UsageError
+from groundwire.orchestrator.settings import SETTINGS_FILE, Settings, load_settings
+
+if TYPE_CHECKING:
+    from groundwire.foundation.git import Git
+    from groundwire.foundation.secrets import Masker
+    from groundwire.memory.journal.journal import Journal
+    from groundwire.memory.search.library import Library
+    from groundwire.memory.tasks.tasks import Tasks
+    from groundwire.memory.writing.vault import Vault
+
+
+def find_root(start: Path) -> Path:
+    """The top of the git work tree, else the nearest folder with settings or a memory, else `start`."""
+    folders = [start, *start.parents]
+    for marks in ((".git",), (SETTINGS_FILE, ".memory")):
+        for folder in folders:
+            if any((folder / mark).exists() for mark in marks):
+                return folder
+    return start
+
+
+class Project:
+    """Each part imports its modules on first use, because a hook or a search must start in a blink."""
+
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self.root = root
+        self.settings = settings
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Project":
+        start = (start or Path.cwd()).resolve()
+        if not start.is_dir():
+            raise UsageError(f"{start} is not a folder.")
+        root = find_root(start)
+        return cls(root, load_settings(root))
+
+    def require_commit(self) -> str:
+        """The id of HEAD."""
+        if head := self.git.resolve("HEAD^{commit}"):
+            return head
+        probe = self.git.attempt("rev-parse", "--git-dir")
+        if not probe.returncode:
+            raise UsageError(f"The git repository at {self.root} has no commits. Commit your files first.")
+        if (self.root / ".git").exists():
+            raise UsageError(f"git cannot use {self.root}: {probe.stderr.decode(errors='replace').strip()}")
+        raise UsageError(f"{self.root} is not in a git repository. Run `git init` and commit your files first.")
+
+    @cached_property
+    def git(self) -> "Git":
+        from groundwire.foundation.git import Git
+
+        return Git(self.root)
+
+    @cached_property
+    def mask(self) -> "Masker":
+        from groundwire.foundation.secrets import Masker
+
+        return Masker.for_project(self.root)
+
+    @cached_property
+    def library(self) -> "Library":
+        from groundwire.memory.search.library import Library
+
+        return Library(self.root, self.settings.memory)
+
+    @cached_property
+    def vault(self) -> "Vault":
+        from groundwire.memory.writing.vault import Vault
+
+        return Vault(self.root, self.library, self.mask)
+
+    @cached_property
+    def tasks(self) -> "Tasks":
+        from groundwire.memory.tasks.tasks import Tasks
+
+        return Tasks(self.vault)
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from groundwire.memory.journal.journal import Journal
+
+        return Journal(self.root, self.mask)

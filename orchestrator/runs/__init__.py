@@ -1,0 +1,1 @@
+"""A run's folder, its event log, its budget and its final report."""

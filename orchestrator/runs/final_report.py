@@ -1,0 +1,69 @@
+"""A run's summary as Markdown. Plan and model text stays text: it cannot become a link, a tag or a heading."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable
+
+from groundwire.foundation.display import one_line
+from groundwire.orchestrator.runs.budget import duration
+from groundwire.orchestrator.runs.events import Tier
+from groundwire.orchestrator.runs.summary import RunSummary, StageSummary
+
+_TIERS: dict[Tier, str] = {"C": "Open questions", "B": "Deferred decisions", "A": "Defaults taken"}
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]")
+
+
+def plain(text: str) -> str:
+    """`text` as one line of Markdown that shows exactly itself. A joiner keeps `@name` from notifying anyone."""
+    return re.sub(r"(?<!\w)@", "@\u2060", _MARKUP.sub(lambda found: "\\" + found[0], one_line(text)))
+
+
+def render_report(run: RunSummary, link: Callable[[str], str] | None = None) -> str:
+    """`link` turns a path from the project's root into a link's target. Without it, there are no links."""
+    parts = [f"# {run.outcome.capitalize()}: {plain(run.title)}", plain(run.reason), plain(run.closing)]
+    if run.stages:
+        head = "| Stage | Verdict | Passes | Proof | Tests | Commit | Notes applied |\n|---|---|---|---|---|---|---|"
+        parts.append("\n".join([head, *(_row(stage, link) for stage in run.stages)]))
+    unmet = [gate for stage in run.stages if stage.verdict != "green" for gate in stage.gates[-1:]]
+    parts.append(_section("Findings", (plain(finding) for gate in unmet for finding in gate.findings)))
+    for tier, heading in _TIERS.items():
+        items = run.ambiguities(tier)
+        lines = (f"{plain(item.text)} (stage {stage.number}{_where(item.path)})" for stage, item in items)
+        parts.append(_section(heading, lines) or f"## {heading}\n\nNone.")
+    parts.append(_section("Answers", (f"{plain(q)} **{plain(a)}**" for q, a in run.answers.items())))
+    parts.append(_section("Memory", (f"{note.action}: {plain(note.path)}" for note in run.remembered)))
+    if run.spec_patch:
+        parts.append(f"## Specs\n\nChanges are proposed. To apply them: `git apply {shlex.quote(run.spec_patch)}`")
+    parts.append(_section("Warnings", map(plain, run.warnings)))
+    parts.append(_usage(run))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _where(path: str) -> str:
+    return f", {plain(path)}" if path else ""
+
+
+def _section(heading: str, lines: Iterable[str]) -> str:
+    listed = "\n".join(f"- {line}" for line in lines)
+    return f"## {heading}\n\n{listed}" if listed else ""
+
+
+def _row(stage: StageSummary, link: Callable[[str], str] | None) -> str:
+    verdict, proof, tests = str(stage.verdict or "open"), "", ""
+    if stage.gates:
+        gate = stage.gates[-1]
+        verdict = f"[{verdict}]({link(gate.report)})" if link else verdict
+        proof = gate.proof if gate.verdict == "green" else ""
+        tests = f"{gate.passed} passed, {gate.failed} failed, {gate.skipped} skipped"
+    title, notes = f"{stage.number}. {plain(stage.title)}", plain(", ".join(stage.applied))
+    return f"| {title} | {verdict} | {stage.passes} | {proof} | {tests} | {stage.commit[:10]} | {notes} |"
+
+
+def _usage(run: RunSummary) -> str:
+    rows = [
+        f"| {plain(name)} | {used.requests} | {used.input_tokens:,} | {used.cached_tokens:,} | {used.output_tokens:,} |"
+        for name, used in (*run.usage_by_skill.items(), ("total", run.usage))
+    ]
+    cost = f" Cost at the prices set: {run.usage.cost:.4f}." if run.usage.cost else ""
+    table = "\n".join(["| Subagent | Requests | Input | Of it cached | Output |\n|---|---|---|---|---|", *rows])
+    return f"## Usage\n\n{table}\n\nTime: {duration(run.seconds)}.{cost} Limits: {run.limits}."

@@ -1,0 +1,68 @@
+"""Begin and end one call of a run. Every ending, whatever its cause, leaves a final report."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from groundwire.foundation.errors import GroundwireError
+from groundwire.foundation.textfile import write_atomically
+from groundwire.memory.journal.journal import Journal
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.runs import events as e
+from groundwire.orchestrator.runs.budget import describe_limits
+from groundwire.orchestrator.runs.final_report import render_report
+from groundwire.orchestrator.runs.run import Listener, Run
+from groundwire.orchestrator.runs.summary import summarize
+
+
+@contextmanager
+def running(project: Project, run: Run, title: str, listeners: Sequence[Listener] = ()) -> Iterator[None]:
+    """The body ends the run with `end_run`. If it raises, the run ends as blocked or interrupted, and can go on.
+
+    An expected error is not raised again: it is the run's reason.
+    """
+    resumed = bool(run.events())
+    run.listeners = [_capture(project.journal, run), *listeners]
+    run.set_status("running")
+    run.emit(e.RunStarted(title, describe_limits(project.settings.limits), resumed))
+    try:
+        yield
+    except GroundwireError as error:
+        end_run(run, "blocked", str(error))
+    except KeyboardInterrupt:
+        end_run(run, "interrupted", "Interrupted. Run the same command to go on.")
+        raise
+    except Exception as error:
+        end_run(run, "blocked", f"Unexpected {type(error).__name__}: {error}")
+        raise
+
+
+def end_run(run: Run, outcome: e.Outcome | Literal["interrupted"], reason: str) -> None:
+    stages = summarize(run.events()).stages
+    if stages and stages[-1].verdict is None and outcome != "interrupted":
+        run.emit(e.StageEnded(outcome))
+    run.emit(e.RunEnded(outcome, reason))
+    write_atomically(run.report_path, report_text(run).encode())
+    run.set_status(outcome)
+
+
+def report_text(run: Run) -> str:
+    return render_report(summarize(run.events()), lambda path: os.path.relpath(run.root / path, run.folder))
+
+
+def _capture(journal: Journal, run: Run) -> Listener:
+    """Code keeps the journal, so that it does not depend on a model remembering to."""
+
+    def record(event: e.AnyEvent) -> None:
+        if isinstance(event, e.ToolUsed) and event.tool != "finish":
+            subject = {"command" if event.tool == "shell" else "path": event.subject}
+            text = f"{event.tool} {event.subject} {event.remark}".strip()
+            journal.record("tool", text, session=run.id, tool=event.tool, ok=event.ok, **subject)
+        elif isinstance(event, e.Gated):
+            details = {"verdict": event.verdict, "findings": event.findings, "run": run.id, "report": event.report}
+            journal.record("verdict", f"The gate said {event.verdict}.", session=run.id, **details)
+        elif isinstance(event, e.Returned) and event.skill in ("work", "diagnose"):
+            journal.record("reply", event.summary, session=run.id, skill=event.skill)
+
+    return record

@@ -1,0 +1,96 @@
+"""A run's folder under `.groundwire/runs/`, and the writing of its events."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.records import RecordLog, load_record, masked, save_record
+from groundwire.foundation.state import STATE_FOLDER, state_path
+from groundwire.orchestrator.runs.events import AnyEvent
+
+FORMAT_VERSION = 1
+
+Listener = Callable[[AnyEvent], None]
+Status = Literal["running", "green", "defect", "blocked", "interrupted"]
+
+
+class RunInfo(Struct, kw_only=True):
+    """`subject` is a plan's path for a `plan` run, and the task's text otherwise."""
+
+    kind: Literal["plan", "task", "skill", "chat"]
+    subject: str
+    branch: str | None = None
+    status: Status = "running"
+    process: int = 0
+
+
+class Run:
+    def __init__(self, root: Path, folder: Path, mask: Callable[[str], str]) -> None:
+        self.root = root
+        self.folder = folder
+        self.id = folder.name
+        self.listeners: list[Listener] = []
+        self.info = load_record(folder / "run.json", RunInfo, FORMAT_VERSION)
+        self._mask = mask
+        self._log: RecordLog[AnyEvent] = RecordLog(folder / "events.jsonl", AnyEvent, FORMAT_VERSION)
+
+    @classmethod
+    def create(cls, root: Path, info: RunInfo, mask: Callable[[str], str]) -> "Run":
+        # Ids sort by time, and the random part keeps those of parallel tracks apart.
+        id = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3] + os.urandom(2).hex()
+        path = state_path(root, "runs", id, "run.json")
+        save_record(path, msgspec.structs.replace(info, subject=mask(info.subject)), FORMAT_VERSION)
+        return cls(root, path.parent, mask)
+
+    @property
+    def report_path(self) -> Path:
+        return self.folder / "report.md"
+
+    @property
+    def was_killed(self) -> bool:
+        """Whether the run never ended, and its process is gone."""
+        import psutil
+
+        return self.info.status == "running" and not (self.info.process and psutil.pid_exists(self.info.process))
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def set_status(self, status: Status) -> None:
+        self.info.status, self.info.process = status, os.getpid()
+        save_record(self.folder / "run.json", self.info, FORMAT_VERSION)
+
+    def emit(self, event: AnyEvent) -> None:
+        event.at = round(time.time(), 3)
+        event = msgspec.convert(masked(event, self._mask), type(event))
+        self._log.append(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def events(self) -> list[AnyEvent]:
+        return self._log.read()
+
+
+def recent_runs(root: Path, mask: Callable[[str], str]) -> Iterator[Run]:
+    """The project's runs, newest first."""
+    for path in sorted((root / STATE_FOLDER / "runs").glob("*/run.json"), reverse=True):
+        yield Run(root, path.parent, mask)
+
+
+def find_run(root: Path, mask: Callable[[str], str], name: str | None = None) -> Run:
+    """The newest run whose id starts with `name`, or with no name the newest that is not a conversation."""
+    for run in recent_runs(root, mask):
+        if run.id.startswith(name) if name else run.info.kind != "chat":
+            return run
+    raise UsageError(
+        f"There is no run `{name}`. `groundwire status` lists the recent ones."
+        if name
+        else "There is no run yet. Start one with `groundwire work` or `groundwire autopilot`."
+    )

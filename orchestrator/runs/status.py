@@ -1,0 +1,60 @@
+"""Where a project's plans and recent runs stand."""
+
+from itertools import islice
+
+from msgspec import Struct
+
+from groundwire.orchestrator.plans.reading import find_plans
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.runs.run import Run, recent_runs
+from groundwire.orchestrator.runs.summary import summarize
+
+RECENT = 5
+
+
+class PlanStatus(Struct, frozen=True):
+    path: str
+    title: str
+    status: str | None
+    done: int
+    stages: int
+    next: str | None
+
+
+class RunStatus(Struct, frozen=True):
+    id: str
+    title: str
+    status: str
+    reason: str
+    branch: str | None
+    report: str | None
+
+
+class Status(Struct, frozen=True):
+    plans: list[PlanStatus]
+    runs: list[RunStatus]
+
+
+def project_status(project: Project) -> Status:
+    plans = [
+        PlanStatus(
+            plan.path,
+            plan.title,
+            plan.status,
+            len(plan.stages) - len(plan.open_stages),
+            len(plan.stages),
+            plan.open_stages[0].title if plan.open_stages else None,
+        )
+        for plan in find_plans(project.root)
+    ]
+    runs = (run for run in recent_runs(project.root, project.mask) if run.info.kind != "chat")
+    return Status(plans, [run_status(run) for run in islice(runs, RECENT)])
+
+
+def run_status(run: Run) -> RunStatus:
+    summary = summarize(run.events())
+    report = str(run.report_path) if run.report_path.exists() else None
+    if run.was_killed:
+        reason = "Its process was killed. Run the same command to go on."
+        return RunStatus(run.id, summary.title, "interrupted", reason, run.info.branch, report)
+    return RunStatus(run.id, summary.title, summary.outcome, summary.reason, run.info.branch, report)

@@ -1,0 +1,127 @@
+"""Fold a run's events into what a reader wants to know. It works on a run in progress too."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from groundwire.orchestrator.providers.messages import Usage
+from groundwire.orchestrator.runs import events as e
+from groundwire.orchestrator.runs.budget import active_seconds
+
+
+class StageSummary(Struct, kw_only=True):
+    """`in_last_call` is false for a stage that only an earlier call of a resumed run worked on."""
+
+    number: int
+    title: str
+    verdict: e.Outcome | None = None
+    passes: int = 0
+    commit: str = ""
+    notes: str = ""
+    gates: list[e.Gated] = []
+    shown: list[str] = []
+    applied: list[str] = []
+    ambiguities: list[e.Ambiguity] = []
+    in_last_call: bool = True
+
+
+class RunSummary(Struct, kw_only=True):
+    title: str = ""
+    limits: str = ""
+    outcome: e.Outcome | Literal["interrupted", "running"] = "running"
+    reason: str = ""
+    closing: str = ""
+    stages: list[StageSummary] = []
+    answers: dict[str, str] = {}
+    remembered: list[e.Remembered] = []
+    commits: list[e.Committed] = []
+    warnings: list[str] = []
+    spec_patch: str = ""
+    usage_by_skill: dict[str, Usage] = {}
+    seconds: float = 0
+
+    @property
+    def usage(self) -> Usage:
+        return sum(self.usage_by_skill.values(), Usage())
+
+    def ambiguities(self, tier: e.Tier) -> list[tuple[StageSummary, e.Ambiguity]]:
+        """Those still open. A question is settled by an answer, or by its stage going green."""
+        return [
+            (stage, item)
+            for stage in self.stages
+            for item in stage.ambiguities
+            if item.tier == tier and item.text not in self.answers and (tier != "C" or stage.verdict != "green")
+        ]
+
+
+def summarize(events: Sequence[e.AnyEvent]) -> RunSummary:
+    """A step that ran again after a kill may have logged an event twice. It counts once."""
+    run = RunSummary(seconds=active_seconds(events))
+    stage = None
+    for event in events:
+        if isinstance(event, e.StageStarted):
+            stage = _open_stage(run, event)
+        elif stage:
+            _fold_into_stage(stage, event)
+        if isinstance(event, e.StageEnded):
+            stage = None
+        _fold_ending(run, event)
+        _fold_record(run, event)
+    return run
+
+
+def _open_stage(run: RunSummary, event: e.StageStarted) -> StageSummary:
+    last = run.stages[-1] if run.stages else None
+    if last and last.title == event.title and (last.number == event.stage or last.verdict != "green"):
+        last.in_last_call, last.verdict = True, None
+        return last
+    run.stages.append(StageSummary(number=event.stage, title=event.title))
+    return run.stages[-1]
+
+
+def _fold_into_stage(stage: StageSummary, event: e.AnyEvent) -> None:
+    match event:
+        case e.PassStarted():
+            stage.passes = event.number
+        case e.Gated():
+            stage.gates = [*(gate for gate in stage.gates if gate.report != event.report), event]
+        case e.Returned(skill="work"):
+            stage.notes = event.summary
+        case e.NotesShown():
+            ids = stage.applied if event.trigger == "acknowledged" else stage.shown
+            ids += [id for id in event.notes if id not in ids]
+        case e.Ambiguity() if all((old.tier, old.text) != (event.tier, event.text) for old in stage.ambiguities):
+            stage.ambiguities.append(event)
+        case e.Committed(purpose="stage"):
+            stage.commit = event.commit
+        case e.StageEnded():
+            stage.verdict = event.verdict
+
+
+def _fold_ending(run: RunSummary, event: e.AnyEvent) -> None:
+    match event:
+        case e.RunStarted():
+            run.title, run.limits, run.outcome, run.reason = event.title, event.limits, "running", ""
+            for stage in run.stages:
+                stage.in_last_call = False
+        case e.RunEnded():
+            run.outcome, run.reason = event.outcome, event.reason
+        case e.Returned(skill="finalize", verdict="done"):
+            run.closing = event.summary
+        case e.SpecsProposed():
+            run.spec_patch = event.patch
+
+
+def _fold_record(run: RunSummary, event: e.AnyEvent) -> None:
+    match event:
+        case e.Requested():
+            run.usage_by_skill[event.skill] = run.usage_by_skill.get(event.skill, Usage()) + event.usage
+        case e.Answered():
+            run.answers[event.question] = event.answer
+        case e.Remembered() if all(old.path != event.path for old in run.remembered):
+            run.remembered.append(event)
+        case e.Committed() if all(old.commit != event.commit for old in run.commits):
+            run.commits.append(event)
+        case e.Warned() if event.message not in run.warnings:
+            run.warnings.append(event.message)

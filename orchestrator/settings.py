@@ -1,0 +1,118 @@
+"""`groundwire.toml`: every key has a default, and an unknown key is an error."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.textfile import decode, read_document
+from groundwire.memory.settings import MemorySettings
+from groundwire.orchestrator.providers.settings import ModelSettings
+from groundwire.skills.workspace.settings import SandboxSettings, WorkspaceSettings
+from groundwire.verdicts.settings import GateSettings
+
+SETTINGS_FILE = "groundwire.toml"
+FORMAT_VERSION = 1
+MAX_BYTES = 256_000
+
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0, le=30 * 86_400)]
+
+
+class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    passes: Count = 3
+    turns: Count = 80
+    command_seconds: Seconds = 300
+    request_seconds: Seconds = 600
+    subagent_seconds: Seconds = 3_600
+    tokens: Count = 5_000_000
+    run_seconds: Seconds = 8 * 3_600
+    money: Annotated[float, Meta(gt=0)] | None = None
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    version: Count = FORMAT_VERSION
+    models: dict[str, str | ModelSettings] = {}
+    gate: GateSettings = msgspec.field(default_factory=GateSettings)
+    memory: MemorySettings = msgspec.field(default_factory=MemorySettings)
+    limits: Limits = Limits()
+    sandbox: SandboxSettings = msgspec.field(default_factory=SandboxSettings)
+    workspace: WorkspaceSettings = msgspec.field(default_factory=WorkspaceSettings)
+
+
+def load_settings(root: Path) -> Settings:
+    """The project's settings, or the defaults where it has no file."""
+    path = root / SETTINGS_FILE
+    if not path.exists():
+        return Settings()
+    return _parse(read_document(path, max_bytes=MAX_BYTES, name=SETTINGS_FILE).text, SETTINGS_FILE)
+
+
+def parse_settings(content: bytes, name: str) -> Settings:
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{name} is larger than the limit of {MAX_BYTES:,} bytes.")
+    return _parse(decode(content, name).text, name)
+
+
+def _parse(text: str, name: str) -> Settings:
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{name} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise UsageError(f"{name} nests its values too deeply. No setting needs more than four levels.") from None
+    if isinstance(version := table.get("version"), int) and version > FORMAT_VERSION:
+        raise UsageError(f"{name} has version {version}, and this Groundwire reads {FORMAT_VERSION}. Upgrade it.")
+    # msgspec leaves the key out of a path through a table of free names, so each model is checked alone first.
+    if isinstance(models := table.get("models"), dict):
+        for skill, model in models.items():
+            if not isinstance(model, str):
+                _convert(model, ModelSettings, text, name, f"models.{skill}")
+    settings: Settings = _convert(table, Settings, text, name, "")
+    return settings
+
+
+def _convert(value: object, kind: type[Struct], text: str, name: str, prefix: str) -> Any:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        cause, _, where = str(error).partition(" - at `$")
+        path = where.rstrip("`").lstrip(".")
+        key = ".".join(filter(None, [prefix, path]))
+        if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause):
+            key = f"{key}.{unknown[1]}".lstrip(".")
+            raise UsageError(
+                f"{_place(text, name, key)}: unknown key `{key}`. {_hint(kind, path, unknown[1])}"
+            ) from None
+        raise UsageError(f"{_place(text, name, key)}: `{key}` is not valid: {cause.replace('`', '')}.") from None
+
+
+def _place(text: str, name: str, key: str) -> str:
+    """The file's name, with the line where `key` is set if that can be told."""
+    position = 0
+    for part in re.sub(r"\[[^\]]*\]", "", key).split("."):
+        found = re.compile(rf"^[^#\n]*?(?<![\w-]){re.escape(part)}[\"']?\s*[=\].]", re.M).search(text, position)
+        if not found:
+            return name
+        position = found.start()
+    line = text.count("\n", 0, position) + 1
+    return f"{name}:{line}"
+
+
+def _hint(kind: type[Struct], path: str, unknown: str) -> str:
+    from difflib import get_close_matches
+    from typing import get_args
+
+    for part in filter(None, path.split(".")):
+        declared = next((field.type for field in msgspec.structs.fields(kind) if field.encode_name == part), None)
+        inner = [t for t in (declared, *get_args(declared)) if isinstance(t, type) and issubclass(t, Struct)]
+        if not inner:
+            return "See docs/settings.md for the keys."
+        kind = inner[0]
+    known = kind.__struct_encode_fields__
+    close = get_close_matches(unknown.lower(), known, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"The keys here are: {', '.join(known)}."

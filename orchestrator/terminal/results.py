@@ -1,0 +1,29 @@
+"""The last words of a run."""
+
+import os
+import shlex
+
+from groundwire.foundation.display import one_line
+from groundwire.orchestrator.runs.result import RunResult
+
+
+def near(path: str) -> str:
+    """The path from the current folder, where that is shorter."""
+    return min(os.path.relpath(path), path, key=len)
+
+
+def describe_result(result: RunResult) -> str:
+    lines = [f"{result.outcome}: {one_line(result.reason)}"]
+    for stage in result.stages:
+        passes = f"{stage.passes} pass{'es' * (stage.passes != 1)}"
+        lines.append(f"  {stage.verdict:<8}{(stage.commit or '')[:10]:<12}{one_line(stage.title)} ({passes})")
+    lines += [f"memory: {near(path)}" for path in result.memory] or ["memory: no change"]
+    if result.spec_patch:
+        lines.append(f"specs: changes are proposed. To apply them: git apply {shlex.quote(near(result.spec_patch))}")
+    usage = result.usage
+    cost = f", cost {usage.cost:.4f}" if usage.cost else ""
+    lines.append(
+        f"usage: {usage.requests} requests, {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out{cost}"
+    )
+    lines.append(f"report: {near(result.report)}")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The state machine that takes stages to gated commits."""

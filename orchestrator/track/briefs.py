@@ -1,0 +1,106 @@
+"""What each subagent of the track is told. Briefs quote capped results, never a transcript."""
+
+from msgspec.structs import replace
+
+from groundwire.foundation.snapshots import changes, patch, snapshot
+from groundwire.orchestrator.agent.pointer import capped, digest_at, result_at
+from groundwire.orchestrator.gating.gate import failure_brief
+from groundwire.orchestrator.plans.plan import Plan, Stage
+from groundwire.orchestrator.runs.summary import summarize
+from groundwire.orchestrator.track.state import TrackState
+from groundwire.orchestrator.track.track import Track
+from groundwire.skills.brief import Brief
+from groundwire.skills.results import Map
+
+MAX_GOAL = 1_500
+MAX_PATCH = 12_000
+MAX_RECORD = 16_000
+MAX_MAPPED_FILES = 8
+MAX_LISTED_FILES = 40
+
+
+def for_stage(stage: Stage, plan: Plan | None) -> Brief:
+    return Brief(
+        title=stage.title,
+        description=stage.description,
+        kind=stage.kind,
+        files=stage.files,
+        check=stage.check,
+        stories=stage.stories,
+        plan=plan.path if plan else "",
+        goal=capped(plan.goal, plan.path, MAX_GOAL) if plan else "",
+        companions=plan.companions if plan else (),
+    )
+
+
+def for_prepare(track: Track, state: TrackState) -> Brief:
+    said = tuple(filter(None, [track.job.context, *state["answers"]]))
+    return replace(for_stage(track.stage(state), track.plan), answers=said)
+
+
+def for_work(track: Track, state: TrackState) -> Brief:
+    found = result_at(track.root, state["map"], Map) if state["map"] else Map(summary="")
+    return replace(
+        for_prepare(track, state),
+        tests_may_change=track.tests_may_change(state),
+        specs_may_change=track.stage(state).specs_may_change,
+        test_command=track.test_command,
+        map=digest_at(track.root, state["map"]),
+        working_notes=digest_at(track.root, state["work"]),
+        failure=_failure(track, state),
+        diagnosis=digest_at(track.root, state["diagnosis"]),
+        challenge=found.challenge,
+        mapped_files=tuple(found.files[:MAX_MAPPED_FILES]),
+    )
+
+
+def for_diagnose(track: Track, state: TrackState) -> Brief:
+    return replace(
+        for_prepare(track, state),
+        test_command=track.test_command,
+        working_notes=digest_at(track.root, state["work"]),
+        failure=_failure(track, state),
+        record=_change(track),
+    )
+
+
+def for_step_done(track: Track, state: TrackState) -> Brief:
+    stopped = state["signal"] == "brake"
+    ending = "was stopped by the brake, without green," if stopped else "went green"
+    return replace(
+        for_prepare(track, state),
+        working_notes=digest_at(track.root, state["work"]),
+        failure=_failure(track, state) if stopped else "",
+        diagnosis=digest_at(track.root, state["diagnosis"]),
+        record=f"The stage {ending} on pass {state['passes']}.\n\n{_change(track)}",
+    )
+
+
+def for_finalize(track: Track) -> Brief:
+    assert track.plan
+    stages = summarize(track.session.run.events()).stages
+    lines = [f"- {stage.title} ({stage.commit[:10]}): {stage.notes[:400]}" for stage in stages if stage.commit]
+    return Brief(
+        title=f"Close the plan: {track.plan.title}",
+        plan=track.plan.path,
+        goal=capped(track.plan.goal, track.plan.path, MAX_GOAL),
+        companions=track.plan.companions,
+        record=capped("\n".join(lines), track.plan.path, MAX_RECORD),
+    )
+
+
+def _failure(track: Track, state: TrackState) -> str:
+    from_gate = failure_brief(track.session.project, track.root / state["report"]) if state["report"] else ""
+    return "\n\n".join(filter(None, [state["setback"], from_gate]))
+
+
+def _change(track: Track) -> str:
+    """The stage's diff, less the files that a model may not read."""
+    session, base = track.session, track.base()
+    git, may_read = session.project.git, session.permissions(session.crew.modes["code"]).may_read
+    now = snapshot(git)
+    paths = [change.path for change in changes(git, base, now) if may_read(change.path)][:MAX_LISTED_FILES]
+    if not paths:
+        return "Nothing has changed."
+    diff = capped(patch(git, base, now, paths), "the files themselves", MAX_PATCH)
+    return f"Changed: {', '.join(paths)}\n\n````diff\n{diff}\n````"

@@ -1,0 +1,132 @@
+"""The steps that close a stage or a plan. Each may run again after a kill, and then repeats nothing."""
+
+from collections.abc import Callable
+
+from groundwire.foundation.errors import Blocked
+from groundwire.foundation.snapshots import patch, snapshot
+from groundwire.foundation.textfile import write_atomically
+from groundwire.orchestrator.agent.loop import ToolsUnused
+from groundwire.orchestrator.agent.pointer import Pointer, result_at
+from groundwire.orchestrator.gating.gate import verify_report
+from groundwire.orchestrator.plans.reading import read_plan
+from groundwire.orchestrator.plans.ticks import set_status, tick
+from groundwire.orchestrator.runs.events import Ambiguity, Committed, SpecsProposed, StageEnded, Warned
+from groundwire.orchestrator.track import briefs, commit_messages, remembering
+from groundwire.orchestrator.track.admission import named, paperwork
+from groundwire.orchestrator.track.state import TrackState
+from groundwire.orchestrator.track.track import Track
+from groundwire.orchestrator.track.trees import commit_paperwork, differing_paths, with_files
+from groundwire.skills.brief import Brief
+from groundwire.skills.results import Change, Closing
+from groundwire.skills.spec_edits import edited_specs
+from groundwire.skills.workspace.commits import CommitOutcome, commit_paths
+
+MAX_HOOK_EDITS = 2
+
+
+def step_done(track: Track, state: TrackState) -> TrackState:
+    """Draw the lessons. After the brake, no failure here may hide that the stage is a defect."""
+    forgiven = Blocked if state["signal"] == "brake" else ToolsUnused
+    lessons = _reflect(track, state, "step-done", briefs.for_step_done(track, state), forgiven)
+    return TrackState(signal=state["signal"], step=state["step"] + 1, lessons=lessons)
+
+
+def commit(track: Track, state: TrackState) -> TrackState:
+    """One commit holds the code, the tick and the new notes. A task stays uncommitted."""
+    project, stage = track.session.project, track.stage(state)
+    step = f"{track.session.run.id}/{state['step']}"
+    if not commit_messages.made_by(project.git, step):
+        verification = verify_report(project, track.root / state["report"])
+        if not (verification.intact and verification.current and verification.report):
+            return TrackState(signal="regate")
+        with track.session.mark.changing():
+            remembering.record_stage(track, state)
+            if track.plan:
+                assert state["work"]
+                notes = result_at(track.root, state["work"], Change).summary
+                message = commit_messages.for_stage(track.plan, stage, notes, verification.report, step)
+                if not (outcome := _commit_with_tick(track, state, project.mask(message))).commit:
+                    return _after_hooks(outcome, state)
+    if track.plan:
+        track.emit(Committed(project.require_commit(), stage.title, "stage"))
+    track.emit(StageEnded("green"))
+    return TrackState(signal="all done" if track.plan is None or track.job.one_stage else "go on")
+
+
+def stop(track: Track, state: TrackState) -> TrackState:
+    """Leave the work in the tree, with its lessons and a task for whoever takes it up."""
+    if state["signal"] == "question":
+        track.emit(Ambiguity("C", state["reason"]))
+    with track.session.mark.changing():
+        escalation = remembering.record_stop(track, state)
+    return TrackState(signal=state["signal"], escalation=escalation, lessons=None)
+
+
+def finalize(track: Track, state: TrackState) -> TrackState:
+    lessons = _reflect(track, state, "finalize", briefs.for_finalize(track), ToolsUnused)
+    return TrackState(signal="go on", step=state["step"] + 1, lessons=lessons)
+
+
+def close(track: Track, state: TrackState) -> TrackState:
+    """One closing commit holds the plan's status and the last notes. Changes to the specs are only proposed."""
+    assert track.plan
+    project, plan = track.session.project, track.plan
+    with track.session.mark.changing():
+        if state["lessons"]:
+            remembering.record_lessons(track.session, state["lessons"], f"closing {plan.path}")
+            _propose_specs(track, result_at(track.root, state["lessons"], Closing))
+        _rewrite_plan(track, lambda content: set_status(content, plan.path, "completed"))
+        paths = paperwork([plan.path]).filter(differing_paths(project.git, "HEAD", snapshot(project.git)))
+        subject = f"Close the plan: {plan.title}"
+        if made := commit_paperwork(project.git, paths, commit_messages.for_paperwork(subject, plan)):
+            track.emit(Committed(made, subject, "closing"))
+    return TrackState(signal="all done")
+
+
+def _reflect(track: Track, state: TrackState, skill: str, brief: Brief, forgiven: type[Blocked]) -> Pointer | None:
+    try:
+        pointer = track.spawn(state, skill, brief)
+    except forgiven as error:
+        track.emit(Warned(f"`{skill}` drafted no notes: {error}"))
+        return None
+    return pointer if pointer["verdict"] == "done" else None
+
+
+def _commit_with_tick(track: Track, state: TrackState, message: str) -> CommitOutcome:
+    assert track.plan
+    git, path = track.session.project.git, track.plan.path
+    track.plan = read_plan(track.root, track.root / path)
+    before = _rewrite_plan(track, lambda content: tick(content, path, track.stage(state).number))
+    outcome = commit_paths(git, differing_paths(git, "HEAD", snapshot(git)), message)
+    if not outcome.commit:
+        # After a kill the tick may have been there already, and then HEAD has the open box.
+        unticked = git.file_at("HEAD", path) if track.stage(state).done else before
+        write_atomically(track.root / path, unticked or before)
+    return outcome
+
+
+def _after_hooks(outcome: CommitOutcome, state: TrackState) -> TrackState:
+    if outcome.edited and state["hook_edits"] < MAX_HOOK_EDITS:
+        return TrackState(signal="regate", hook_edits=state["hook_edits"] + 1)
+    cause = outcome.rejection or f"They keep changing {named(list(outcome.edited))}."
+    setback = f"The gate was green, but the repository's commit hooks rejected the commit:\n{cause}"
+    return TrackState(signal="remedy known", setback=setback, reason=setback, report="")
+
+
+def _rewrite_plan(track: Track, change: Callable[[bytes], bytes]) -> bytes:
+    """Returns the content as it was."""
+    assert track.plan
+    path = track.root / track.plan.path
+    before = path.read_bytes()
+    if (after := change(before)) != before:
+        write_atomically(path, after)
+    return before
+
+
+def _propose_specs(track: Track, closing: Closing) -> None:
+    git = track.session.project.git
+    now = snapshot(git)
+    if diff := patch(git, now, with_files(git, now, edited_specs(track.root, closing.spec_edits))):
+        path = track.session.run.folder / "specs.patch"
+        write_atomically(path, diff.encode())
+        track.emit(SpecsProposed(track.session.run.relative(path)))

@@ -1,0 +1,85 @@
+"""Everything that can be known to be wrong before a run changes anything."""
+
+from dataclasses import dataclass
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.git import Git
+from groundwire.foundation.globs import Globs
+from groundwire.orchestrator.agent.session import Crew
+from groundwire.orchestrator.gating.gate import gate_command
+from groundwire.orchestrator.plans.plan import KINDS, Plan
+from groundwire.orchestrator.plans.reading import active_plan, find_plans, read_plan
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.providers.models import Models
+from groundwire.orchestrator.runs.run import recent_runs
+from groundwire.orchestrator.track.job import Job
+from groundwire.skills.workspace.commits import require_identity
+
+TRACK_SKILLS = ("prepare", "work", "diagnose", "step-done", "finalize")
+MAX_TASK = 100_000
+
+_UNFINISHED_OPERATIONS = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+
+
+@dataclass(frozen=True)
+class Checked:
+    plan: Plan | None
+    crew: Crew
+    test_command: str
+    warnings: tuple[str, ...]
+
+    @property
+    def finished(self) -> bool:
+        """Whether the plan has nothing left to run or to close."""
+        return bool(self.plan and not self.plan.open_stages and self.plan.status in (None, "completed"))
+
+
+def preflight(project: Project, job: Job, models: Models | None) -> Checked:
+    project.require_commit()
+    _check_job(job)
+    plan = None if job.task else choose_plan(project, job.plan)
+    require_settled(project.git)
+    if plan:
+        require_identity(project.git)
+        if project.git.with_env(GIT_LITERAL_PATHSPECS="0").succeeds("check-ignore", "--quiet", "--", plan.path):
+            raise UsageError(f"git ignores {plan.path}, so its ticks could not be committed. Move it, or track it.")
+    crew = Crew.gather(project, TRACK_SKILLS, models)
+    return Checked(plan, crew, gate_command(project), (*(plan.warnings if plan else ()), *crew.warnings))
+
+
+def choose_plan(project: Project, path: str | None) -> Plan:
+    """The plan named, else the active one, else the one of the last run: closing a plan ends its being active."""
+    if path is not None:
+        return read_plan(project.root, path)
+    try:
+        return active_plan(project.root)
+    except UsageError:
+        last = next((run for run in recent_runs(project.root, project.mask) if run.info.kind == "plan"), None)
+        plans = find_plans(project.root)
+        closed = [plan for plan in plans if last and plan.path == last.info.subject and not plan.open_stages]
+        if closed and not any(plan.open_stages for plan in plans):
+            return closed[0]
+        raise
+
+
+def require_settled(git: Git) -> None:
+    folder = git.root / git.text("rev-parse", "--git-dir")
+    for name, operation in _UNFINISHED_OPERATIONS.items():
+        if (folder / name).exists():
+            raise UsageError(f"A git {operation} is in progress. Finish it, or run `git {operation} --abort`.")
+
+
+def _check_job(job: Job) -> None:
+    if job.task and not job.task.strip():
+        raise UsageError("The task is empty. Say what to change.")
+    if len(job.task) > MAX_TASK:
+        raise UsageError(f"The task is longer than {MAX_TASK:,} characters. Put the detail in a file, and name it.")
+    if job.kind and job.kind not in KINDS:
+        raise UsageError(f"`{job.kind}` is not a kind of change. The kinds are: {', '.join(KINDS)}.")
+    Globs(job.tests_may_change).validate()

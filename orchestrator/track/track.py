@@ -1,0 +1,62 @@
+"""What the track's steps work with: the session, the job, and the plan as it was last read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from groundwire.foundation.errors import Blocked
+from groundwire.orchestrator.agent.pointer import Pointer
+from groundwire.orchestrator.agent.session import Session
+from groundwire.orchestrator.agent.spawn import spawn
+from groundwire.orchestrator.graphs import InterruptChannel
+from groundwire.orchestrator.plans.plan import Plan, Stage
+from groundwire.orchestrator.runs.events import AnyEvent
+from groundwire.orchestrator.track.job import Job
+from groundwire.orchestrator.track.state import TrackState
+from groundwire.skills.brief import Brief
+
+MAX_TITLE = 100
+
+
+@dataclass
+class Track:
+    session: Session
+    job: Job
+    plan: Plan | None
+    test_command: str
+
+    @property
+    def root(self) -> Path:
+        return self.session.project.root
+
+    def emit(self, event: AnyEvent) -> None:
+        self.session.run.emit(event)
+
+    def stage(self, state: TrackState) -> Stage:
+        """The stage at hand, found again by its title if a person has moved it."""
+        if self.plan is None:
+            return task_stage(self.job)
+        same = [stage for stage in self.plan.stages if stage.title == state["title"]]
+        if not same:
+            raise Blocked(f"{self.plan.path} no longer has the stage `{state['title']}`. Run the command again.")
+        return min(same, key=lambda stage: abs(stage.number - state["stage"]))
+
+    def base(self) -> str:
+        return self.session.mark.read().base or self.session.project.require_commit()
+
+    def tests_may_change(self, state: TrackState) -> tuple[str, ...]:
+        return (*self.stage(state).tests_may_change, *self.job.tests_may_change, *state["permitted"])
+
+    def folder(self, state: TrackState, name: str) -> Path:
+        return self.session.run.folder / f"{state['step']:04}-{name}"
+
+    def spawn(self, state: TrackState, skill: str, brief: Brief, *, attended: bool = False) -> Pointer:
+        channel = InterruptChannel() if attended else None
+        return spawn(self.session, skill, brief, self.folder(state, skill), channel)
+
+
+def task_stage(job: Job) -> Stage:
+    text = job.task.strip()
+    first, _, rest = text.partition("\n")
+    if len(first) > MAX_TITLE:
+        first, rest = first[: MAX_TITLE - 1] + "…", text
+    return Stage(number=1, title=first.strip(), description=rest.strip(), kind=job.kind)

@@ -1,0 +1,42 @@
+"""The git operations of the track: derive and compare trees, and commit what needs no gate."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from groundwire.foundation.errors import Blocked
+from groundwire.foundation.git import Git
+from groundwire.foundation.snapshots import changes, with_private_index
+from groundwire.skills.workspace.commits import commit_paths
+
+
+def with_files(git: Git, tree: str, files: Mapping[str, bytes | None]) -> str:
+    """`tree` with each file replaced, or removed where its content is None."""
+    with tempfile.TemporaryDirectory(prefix="groundwire-index-") as scratch:
+        private = with_private_index(git, Path(scratch, "index"))
+        private.output("read-tree", tree)
+        for path, content in files.items():
+            if content is None:
+                private.output("update-index", "--force-remove", "--", path)
+            else:
+                blob = private.text("hash-object", "-w", "--stdin", "--path", path, stdin=content)
+                private.output("update-index", "--add", "--cacheinfo", "100644", blob, path)
+        return private.text("write-tree")
+
+
+def differing_paths(git: Git, old: str, new: str) -> list[str]:
+    """Every path that differs, both names of a rename included."""
+    return sorted({path for change in changes(git, old, new) for path in (change.path, change.old_path) if path})
+
+
+def commit_paperwork(git: Git, paths: Sequence[str], message: str) -> str | None:
+    """Commit files that need no gate, taking in what a hook reformats. None if there is nothing to commit."""
+    if not paths:
+        return None
+    outcome = commit_paths(git, paths, message)
+    if outcome.edited:
+        outcome = commit_paths(git, paths, message)
+    if not outcome.commit:
+        cause = outcome.rejection or f"they keep changing {', '.join(outcome.edited)}"
+        raise Blocked(f"The repository's commit hooks rejected `{message.splitlines()[0]}`: {cause}")
+    return outcome.commit

@@ -1,0 +1,61 @@
+"""All that a subagent is told about its task."""
+
+from msgspec import Struct
+
+
+class Brief(Struct, frozen=True, kw_only=True):
+    """`challenge` and `mapped_files` are not shown. They widen the search for notes at entry."""
+
+    title: str
+    description: str = ""
+    kind: str = ""
+    files: tuple[str, ...] = ()
+    tests_may_change: tuple[str, ...] = ()
+    specs_may_change: tuple[str, ...] = ()
+    check: str = ""
+    stories: tuple[str, ...] = ()
+    test_command: str = ""
+    plan: str = ""
+    goal: str = ""
+    companions: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    map: str = ""
+    working_notes: str = ""
+    failure: str = ""
+    diagnosis: str = ""
+    record: str = ""
+    challenge: str = ""
+    mapped_files: tuple[str, ...] = ()
+
+    @property
+    def query(self) -> str:
+        return "\n".join(filter(None, [self.title, self.description, self.challenge]))
+
+    def render(self) -> str:
+        facts = {
+            "Kind": self.kind,
+            "Files": ", ".join(self.files),
+            "Existing tests that may change": ", ".join(self.tests_may_change),
+            "Specs that may change": ", ".join(self.specs_may_change),
+            "This command must exit 0": self.check,
+            "Stories that must pass in a browser": ", ".join(self.stories),
+            "The gate runs": self.test_command,
+            "The plan, with its other stages": self.plan,
+            "Its documents": ", ".join(self.companions),
+        }
+        sections = {
+            "The plan's goal": self.goal,
+            "What the person said": "\n\n".join(self.answers),
+            "The scout's map": self.map,
+            "Working notes from the last pass, whose changes are in the tree": self.working_notes,
+            "Why it is not green": self.failure,
+            "Diagnosis": self.diagnosis,
+            "The record": self.record,
+        }
+        parts = [
+            f"# Task: {self.title}",
+            self.description.strip(),
+            "\n".join(f"- {name}: {value}" for name, value in facts.items() if value),
+            *(f"## {name}\n\n{text.strip()}" for name, text in sections.items() if text.strip()),
+        ]
+        return "\n\n".join(filter(None, parts))

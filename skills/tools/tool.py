@@ -1,0 +1,76 @@
+"""A tool: typed arguments, a description for the model, and a function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from groundwire.foundation.errors import Refusal
+
+Arguments = TypeVar("Arguments", bound=Struct)
+
+
+class ToolResult(Struct, frozen=True):
+    """`text` goes to the model. `changed` names the files whose change stays."""
+
+    text: str
+    ok: bool = True
+    changed: tuple[str, ...] = ()
+    diff: str = ""
+
+
+Effect = Callable[[], ToolResult]
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Arguments]):
+    """`run` may be repeated safely. A tool that changes anything returns the change as an `Effect`.
+
+    That split lets the loop record that an effect began, so that a resumed run never repeats it.
+    """
+
+    name: str
+    description: str
+    arguments: type[Arguments]
+    run: Callable[[Arguments], ToolResult | Effect]
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, "parameters": _parameters(self.arguments)}
+
+    def __call__(self, given: dict[str, Any]) -> ToolResult | Effect:
+        try:
+            arguments = msgspec.convert(_without_nulls(given), self.arguments, strict=False)
+        except msgspec.ValidationError as error:
+            raise Refusal(f"The arguments of {self.name} are not valid: {error}. Send the call again.") from None
+        return self.run(arguments)
+
+
+def _without_nulls(value: Any) -> Any:
+    """Models often send null for an optional argument."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    return [_without_nulls(inner) for inner in value] if isinstance(value, list) else value
+
+
+@cache
+def _parameters(arguments: type[Struct]) -> dict[str, Any]:
+    """A JSON schema with no references, which small servers cannot follow, and nothing that only costs tokens."""
+    schema = msgspec.json.schema(arguments)
+    definitions = schema.pop("$defs")
+
+    def inline(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            target = definitions[node["$ref"].rpartition("/")[2]]
+            node = {key: value for key, value in target.items() if key != "description"}
+        slim = {key: value for key, value in node.items() if key not in ("title", "default") and value != []}
+        if "properties" in slim:
+            slim["properties"] = {name: inline(inner) for name, inner in slim["properties"].items()}
+        if "items" in slim:
+            slim["items"] = inline(slim["items"])
+        return {"type": "string", **slim} if "enum" in slim else slim
+
+    return inline(schema)

@@ -1,0 +1,138 @@
+"""The tools that read and change the project, each behind the mode and the hold."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from groundwire.foundation.errors import Refusal
+from groundwire.modes.channel import Channel
+from groundwire.skills.grounding import Grounding, Held
+from groundwire.skills.tools.tool import Effect, Tool, ToolResult
+from groundwire.skills.workspace.files import Edit, Files
+from groundwire.skills.workspace.shell import Shell, ShellOutcome
+
+
+class ReadFile(Struct):
+    path: str
+    start: Annotated[int, Meta(description="First line, from 1")] = 0
+    end: Annotated[int, Meta(description="Last line")] = 0
+
+
+class Search(Struct):
+    pattern: Annotated[str, Meta(description="Regular expression")]
+    path: Annotated[str, Meta(description="File, folder or glob to search in")] = ""
+
+
+class WriteFile(Struct):
+    path: str
+    content: str
+
+
+class EditFile(Struct):
+    path: str
+    old: str
+    new: str
+
+
+class RunShell(Struct):
+    command: str
+
+
+@dataclass(frozen=True)
+class WorkspaceTools:
+    """With a `channel`, each shell command waits for the person's approval."""
+
+    files: Files
+    shell: Shell
+    grounding: Grounding
+    channel: Channel | None = None
+
+    def tools(self) -> list[Tool[Any]]:
+        return [
+            Tool(
+                "read_file",
+                "Read a file with line numbers, or list a folder. Paths are relative to the project's root. "
+                "Give start and end for part of a long file.",
+                ReadFile,
+                self._read,
+            ),
+            Tool(
+                "search",
+                "Find matching lines in the files that git does not ignore. Returns path:line:text.",
+                Search,
+                self._search,
+            ),
+            Tool(
+                "write_file",
+                "Create a file, or replace all of one. For a change to part of a file, use edit_file.",
+                WriteFile,
+                self._write,
+            ),
+            Tool(
+                "edit_file",
+                "Replace `old` with `new`. `old` must match exactly one place in the file, indentation included, "
+                "without line numbers. The encoding and line ends are kept.",
+                EditFile,
+                self._edit,
+            ),
+            Tool(
+                "shell",
+                "Run a command in the project's root, in a new shell with no input and a time limit. "
+                "Background processes end with it. Long output is cut, with the path of the rest.",
+                RunShell,
+                self._shell,
+            ),
+        ]
+
+    def recover(self) -> ToolResult:
+        """The result of an effect that the end of the last process cut off."""
+        text = "INTERRUPTED: Groundwire stopped during this call, so it may have had all, part or none of its effect. "
+        text += "Check before you repeat it."
+        outcome = self.shell.recover()
+        if outcome is None:
+            return ToolResult(text, ok=False)
+        self.grounding.hold(outcome.changed)
+        return ToolResult(f"{text}\n{outcome.text}", ok=False, changed=tuple(outcome.changed))
+
+    def _read(self, call: ReadFile) -> ToolResult:
+        text = self.files.read(call.path, call.start or None, call.end or None)
+        notes = self.grounding.touch(self.files.resolve(call.path))
+        return ToolResult(f"{text}\n\n{notes}" if notes else text)
+
+    def _search(self, call: Search) -> ToolResult:
+        return ToolResult(self.files.search(call.pattern, call.path or None))
+
+    def _write(self, call: WriteFile) -> Effect:
+        self.grounding.require_clear("Nothing was written.")
+        return self._unless_held(self.files.plan_write(call.path, call.content))
+
+    def _edit(self, call: EditFile) -> Effect:
+        self.grounding.require_clear("Nothing was written.")
+        return self._unless_held(self.files.plan_edit(call.path, call.old, call.new))
+
+    def _unless_held(self, edit: Edit) -> Effect:
+        self.grounding.hold([edit.path])
+        self.grounding.require_clear(f"{edit.path} was not written.")
+
+        def apply() -> ToolResult:
+            edit.apply()
+            text = "\n\n".join(filter(None, [edit.summary, self.grounding.touch(edit.path)]))
+            return ToolResult(text, changed=(edit.path,) if edit.diff else (), diff=edit.diff)
+
+        return apply
+
+    def _shell(self, call: RunShell) -> Effect:
+        self.grounding.require_clear("The command did not run.")
+        if self.channel and not self.channel.approve("Run this command?", call.command):
+            raise Refusal("The person declined this command. Ask what they would prefer, or go another way.")
+        return lambda: self._after_shell(self.shell.run(call.command))
+
+    def _after_shell(self, outcome: ShellOutcome) -> ToolResult:
+        text = outcome.text
+        self.grounding.hold(outcome.changed)
+        try:
+            self.grounding.require_clear("The command ran and its changes stay, so do not repeat it.")
+        except Held as held:
+            text = f"{held}\n\nThe command's result:\n{text}"
+        return ToolResult(text, ok=outcome.exit_code == 0, changed=tuple(outcome.changed))
