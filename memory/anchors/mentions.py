@@ -6,22 +6,23 @@ from groundwire.memory.anchors.anchor import Anchor, clean_path
 
 LONGEST_PATH = 300
 
-_URL = re.compile(r"\b[a-z]{2,10}://\S+|\]\((?:\.\./)*")
+# Patterns that run over whole notes begin with a plain character, which lets the engine skip ahead.
+_LINK_START = re.compile(r"\]\((?:\.\./)*")
 _PATH_LIKE = re.compile(r"(?:[\w.*/@+-]|\[[\w.]+\](?=[./]))+")
 _ASCII_RUN = re.compile(r"[!-~]+")
 _FILE_NAME = re.compile(r"[\w*\]-][\w*\]@+-]\.[A-Za-z][A-Za-z0-9]{0,9}$|^\w\.[a-z]{2,4}$|^\.[a-z][\w.-]{2,}$")
-_BUILD_FILE = re.compile(r"\b(?:Make|Docker|Container|Jenkins|Just|Gem|Proc|Rake|Vagrant|Earth)file\b")
+_BUILD_FILE = re.compile(r"(?:Make|Docker|Container|Jenkins|Just|Gem|Proc|Rake|Vagrant|Earth)file\b")
 _CODE_SPAN = re.compile(r"`([A-Za-z_$][\w$.]{2,100})(\([^`\n]{0,200}\))?`")
-_HUMPED = re.compile(r"\b[A-Z][a-z0-9]+(?:[A-Z][a-z0-9]+)+\b")
+_HUMPED = re.compile(r"[A-Z](?<!\w.)[a-z0-9]+(?:[A-Z][a-z0-9]+)+\b")
 _COMPOUND = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|\w\.\w")
-_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]+(?:_[A-Z0-9]+)+\b")
+_VARIABLE = re.compile(r"[A-Z](?<!\w.)[A-Z0-9]+(?:_[A-Z0-9]+)+\b")
 
 
 def named_paths(text: str) -> list[str]:
     """Whatever is spelt like a file, a folder or a glob. Nothing is checked against the disk."""
-    found = dict.fromkeys(_BUILD_FILE.findall(text))
-    for chunk in _URL.sub(" ", text).replace("\\", "/").split():
-        if "/" in chunk or "." in chunk[:-1]:
+    found = dict.fromkeys(_BUILD_FILE.findall(text) if "file" in text else ())
+    for chunk in _LINK_START.sub(" ", text).replace("\\", "/").replace(". ", " ").split():
+        if ("/" in chunk or "." in chunk) and "://" not in chunk:
             # Chinese puts no space between a path and the words around it.
             runs = [chunk] if chunk.isascii() else [chunk, *_ASCII_RUN.findall(chunk)]
             words = (word for run in runs for word in _PATH_LIKE.findall(run))
@@ -39,7 +40,7 @@ def mentioned_anchors(text: str) -> list[Anchor]:
     return [
         *(Anchor("file", path) for path in named_paths(text)),
         *(Anchor("symbol", name) for name in named_symbols(text)),
-        *(Anchor("env", name) for name in dict.fromkeys(_VARIABLE.findall(text) if "_" in text else ())),
+        *(Anchor("env", name) for name in dict.fromkeys(_VARIABLE.findall(text))),
     ]
 
 

@@ -1,6 +1,7 @@
 """Indexed lookups of notes, names and links."""
 
 import sqlite3
+import zlib
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -61,7 +62,7 @@ class Catalog:
         content, status = self.connection.execute(
             "SELECT content, status FROM records JOIN notes ON key = note WHERE note = ?", (key,)
         ).fetchone()
-        note = msgpack.decode(content, type=Note)
+        note = msgpack.decode(zlib.decompress(content), type=Note)
         if status == note.status:
             return note
         return replace(note, status=status, superseded_by=tuple(card.id for card in self.successors(key)))

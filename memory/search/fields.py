@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from groundwire.memory.anchors.anchor import Anchor, is_glob
 from groundwire.memory.notes.note import Note
-from groundwire.memory.search.terms import terms
+from groundwire.memory.search.terms import term_string, terms
 
 _GIST_TERMS = 60
-_GIST_CHARACTERS = 25 * _GIST_TERMS
+_GIST_CHARACTERS = 15 * _GIST_TERMS
 _SETS_THE_SCENE = re.compile(r"context|problem|abstract|summary|motivation|контекст|проблем|背景|问题", re.I)
 
 
 class Fields(NamedTuple):
-    """Terms joined by spaces. `head` names the subject, `gist` adds how each key part opens, `body` is everything."""
+    """Terms, each followed by a space. `head` names the subject, `gist` adds how each key part opens, `body` is everything."""
 
     head: str
     gist: str
@@ -28,12 +28,18 @@ def fields_of(note: Note, anchors: Sequence[Anchor]) -> Fields:
     title = terms(note.title)
     names = terms(f"{note.id} {_stem(note.path)}")
     labels = [*note.aliases, *note.tags, hook.challenge, hook.technique, *hook.kinds, *(a.name for a in anchors)]
-    head = title + [term for term in dict.fromkeys(names) if term not in title] + terms(" ".join(labels))
+    subject = title + [term for term in dict.fromkeys(names) if term not in title] + terms(" ".join(labels))
+    head = "".join(f"{term} " for term in subject)
     parts = dict.fromkeys((_opening(note), note.decision, note.rejected, note.invariants, note.pitfalls))
-    gist = [term for part in parts for term in terms(part[:_GIST_CHARACTERS])[:_GIST_TERMS]]
+    gist = "".join(_first_terms(part) for part in parts if part)
     files = [_stem(anchor.path) for anchor in anchors if not is_glob(anchor.path)]
-    body = terms(" ".join([note.body, note.task.next_action if note.task else "", *files]))
-    return Fields(" ".join(head), " ".join(head + gist), " ".join(head + body))
+    body = term_string(" ".join([note.body, note.task.next_action if note.task else "", *files]))
+    return Fields(head, head + gist, head + body)
+
+
+def _first_terms(text: str) -> str:
+    found = term_string(text[:_GIST_CHARACTERS])
+    return found.removesuffix(found.split(" ", _GIST_TERMS)[-1])
 
 
 def _opening(note: Note) -> str:

@@ -7,12 +7,13 @@ from groundwire.memory.search.catalog import Catalog
 from groundwire.memory.search.filters import Filters, as_list
 from groundwire.memory.search.query import Query
 from groundwire.memory.search.relevance import Relevance, Shared
-from groundwire.memory.search.scoring import BODY, GIST, HEAD, FieldStatistics, score_field
+from groundwire.memory.search.scoring import BODY, GIST, HEAD, FieldStatistics, find_occurrences, score_field
 from groundwire.memory.search.terms import is_unspaced
 
 _POOL = 30
-# FTS5 ranks every note that holds any term, so the commonest terms sit out once the rarer ones reach this many.
-_POSTINGS = 3000
+# FTS5 ranks every note that holds any term, so the commonest terms sit out once the rarer ones have this many
+# holders for each place in the pool.
+_POSTINGS = 50
 _MOST_TERMS = 64
 _WORDS_IN_A_REASON = 6
 
@@ -27,10 +28,10 @@ def match_text(catalog: Catalog, query: Query, filters: Filters, limit: int) -> 
     """The relevant notes among the best candidates, in no order. Retired notes that have a successor are included."""
     query = _with_lone_characters(catalog, query)
     rows = catalog.connection.execute(
-        "SELECT term, head, gist, body FROM terms WHERE term IN (SELECT value FROM json_each(?))",
+        "SELECT term, head, body FROM terms WHERE term IN (SELECT value FROM json_each(?))",
         (as_list(list(query.terms)),),
     ).fetchall()
-    in_head, in_gist, in_body = ({row[0]: row[column] for row in rows if row[column]} for column in (1, 2, 3))
+    in_head, in_body = ({row[0]: row[column] for row in rows if row[column]} for column in (1, 2))
     size = max(_POOL, 2 * limit)
     keys = {
         *_candidates(catalog, "head_index", in_head, filters, size // 2),
@@ -42,14 +43,13 @@ def match_text(catalog: Catalog, query: Query, filters: Filters, limit: int) -> 
     if not pool:
         return []
     notes, *lengths = catalog.sizes()
-    heads, gists, bodies = ([row[column].split() for row in pool] for column in (1, 2, 3))
-    fields = zip((heads, gists, bodies), lengths, (in_head, in_gist, in_body), (HEAD, GIST, BODY), strict=True)
+    heads, gists, bodies = ([find_occurrences(query, row[column]) for row in pool] for column in (1, 2, 3))
+    fields = zip((heads, gists, bodies), lengths, (in_head, in_body, in_body), (HEAD, GIST, BODY), strict=True)
     scores = [score_field(query, texts, FieldStatistics(notes, n, held), tuning) for texts, n, held, tuning in fields]
     relevance = Relevance(query, in_body, notes, strict=filters.grounding)
-    wanted = set(query.terms)
     matches = []
     for place, row in enumerate(pool):
-        shared = Shared(*(wanted.intersection(texts[place]) for texts in (heads, gists, bodies)))
+        shared = Shared(*(found[place].terms.keys() for found in (heads, gists, bodies)))
         if relevance.admits(shared):
             matches.append(TextMatch(row[0], sum(field[place] for field in scores), _reason(query, shared, in_body)))
     return matches
@@ -77,18 +77,18 @@ def _candidates(catalog: Catalog, index: str, holders: Mapping[str, int], filter
         f" WHERE {index} MATCH ? AND {condition} ORDER BY bm25({index}) LIMIT ?"
     )
     keys: list[int] = []
-    for expression in _expressions(holders):
+    for expression in _expressions(holders, size * _POSTINGS):
         keys += (key for (key,) in catalog.connection.execute(statement, (expression, *values, size)))
     return keys
 
 
-def _expressions(holders: Mapping[str, int]) -> list[str]:
+def _expressions(holders: Mapping[str, int], budget: int) -> list[str]:
     """Any of the rarer terms; and where few are that rare, all of the rarest together."""
     ordered = sorted(holders, key=holders.__getitem__)[:_MOST_TERMS]
     rare, postings = [], 0
     for term in ordered:
         postings += holders[term]
-        if postings > _POSTINGS and rare:
+        if postings > budget and rare:
             break
         rare.append(term)
     expressions = [" OR ".join(f'"{term}"' for term in rare)] if rare else []

@@ -1,6 +1,7 @@
 """Keep the index true to the files, and answer from it whatever state it was found in."""
 
 import sqlite3
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import RLock
@@ -16,7 +17,16 @@ from groundwire.memory.search.sources import Scan, Snapshot, differences
 Answer = TypeVar("Answer")
 
 # Damage inside a row passes SQLite's own checks, and shows as a value that is missing or of the wrong shape.
-_SIGNS_OF_DAMAGE = (sqlite3.Error, OSError, MsgspecError, UnicodeDecodeError, TypeError, LookupError, AttributeError)
+_SIGNS_OF_DAMAGE = (
+    sqlite3.Error,
+    OSError,
+    zlib.error,
+    MsgspecError,
+    UnicodeDecodeError,
+    TypeError,
+    LookupError,
+    AttributeError,
+)
 _ATTEMPTS_ON_DISK = 3
 
 

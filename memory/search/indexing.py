@@ -1,7 +1,7 @@
 """Bring the index in line with the files."""
 
 import sqlite3
-from collections import Counter
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,9 +19,12 @@ from groundwire.memory.notes.references import name_key, note_keys, reference_ke
 from groundwire.memory.search.catalog import Catalog
 from groundwire.memory.search.database import write_meta
 from groundwire.memory.search.fields import Fields, fields_of
+from groundwire.memory.search.filters import as_list
 from groundwire.memory.search.sources import Snapshot
 
 _TABLES_OF_A_NOTE = ("records", "texts", "names", "facets", "links", "anchors")
+# Past this many changed terms, one pass over all is faster than a lookup for each.
+_TERMS_RECOUNTED_SINGLY = 5000
 
 
 def update_index(connection: sqlite3.Connection, root: Path, snapshot: Snapshot, changed: set[str]) -> None:
@@ -75,7 +78,7 @@ def _as_problem(path: str, message: str) -> Problem:
 class _Writer:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._counts: list[Counter[str]] = [Counter() for _ in Fields._fields]
+        self._changed_terms: set[str] = set()
         self._sizes = [0 for _ in ("notes", *Fields._fields)]
 
     def remove(self, path: str) -> None:
@@ -105,7 +108,7 @@ class _Writer:
         run("INSERT INTO head_index (rowid, head) VALUES (?, ?)", (key, fields.head))
         run("INSERT INTO body_index (rowid, body) VALUES (?, ?)", (key, fields.body))
         self._insert("texts", [(key, *fields)])
-        self._insert("records", [(key, msgpack.encode(note))])
+        self._insert("records", [(key, zlib.compress(msgpack.encode(note), 1))])
         self._insert("names", [(key, name, min(rank, 1)) for rank, name in enumerate(note_keys(note))])
         self._insert("facets", [(key, *facet) for facet in _facets(note, declared)])
         self._insert("links", [(key, *link) for link in _links(note)])
@@ -115,26 +118,24 @@ class _Writer:
         self._insert("problems", [(owner, p.path, p.line, p.message, p.field) for p in problems])
 
     def save_counts(self) -> None:
-        """Record in how many notes each term occurs, and the size of the whole."""
-        heads, gists, bodies = self._counts
-        changes = [(term, heads[term], gists[term], bodies[term]) for term in sorted(gists.keys() | bodies.keys())]
-        self._connection.executemany(
-            "INSERT INTO terms VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-            " head = head + excluded.head, gist = gist + excluded.gist, body = body + excluded.body",
-            changes,
-        )
-        shrunk = [(term,) for term, _, gist, body in changes if min(gist, body) < 0]
-        self._connection.executemany("DELETE FROM terms WHERE term = ? AND gist = 0 AND body = 0", shrunk)
+        """Record in how many notes each term occurs, which FTS5 is slow to tell, and the size of the whole."""
+        singly = len(self._changed_terms) <= _TERMS_RECOUNTED_SINGLY
+        changed = "term IN (SELECT value FROM json_each(?))" if singly else "1"
+        for statement in (
+            f"DELETE FROM terms WHERE {changed}",
+            f"INSERT INTO terms SELECT term, 0, doc FROM body_terms WHERE {changed}",
+            f"INSERT INTO terms SELECT term, doc, doc FROM head_terms WHERE {changed}"
+            " ON CONFLICT (term) DO UPDATE SET head = excluded.head",
+        ):
+            self._connection.execute(statement, [as_list(self._changed_terms)] if singly else [])
         sizes = [old + change for old, change in zip(Catalog(self._connection).sizes(), self._sizes, strict=True)]
         write_meta(self._connection, "sizes", msgpack.encode(sizes))
 
     def _count(self, fields: Fields, *, added: bool) -> None:
-        sign = 1 if added else -1
-        self._sizes[0] += sign
-        for place, (counts, field) in enumerate(zip(self._counts, fields, strict=True), 1):
-            found = field.split()
-            self._sizes[place] += sign * len(found)
-            (counts.update if added else counts.subtract)(set(found))
+        for place, size in enumerate([1, *(field.count(" ") for field in fields)]):
+            self._sizes[place] += size if added else -size
+        if len(self._changed_terms) <= _TERMS_RECOUNTED_SINGLY:
+            self._changed_terms.update(fields.body.split())
 
     def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
         if rows:

@@ -15,6 +15,7 @@ from groundwire.memory.search.fulltext import match_text
 from groundwire.memory.search.query import LONGEST_QUERY, parse_query
 from groundwire.memory.search.ranking import Candidate, rank
 from groundwire.memory.search.standing import Standing, standing
+from groundwire.memory.usage import feedback
 
 GROUNDING = Filters(statuses=("active", "draft"), grounding=True)
 
@@ -30,9 +31,10 @@ def retrieve(
     code, today = Codebase(root), date.today()  # noqa: DTZ011 - a person's dates are local
     ties = [tie for anchor in anchors for tie in ties_to(catalog, code, anchor)]
     ties += _named_in(catalog, code, text, grounding=filters.grounding)
+    reception = feedback(root)
 
     def judge(cards: Sequence[Card]) -> list[Standing]:
-        return [standing(card, today) for card in cards]
+        return [standing(card, today, *reception.get(card.id, ())) for card in cards]
 
     return rank(catalog, match_text(catalog, parse_query(text), filters, limit), ties, filters, judge)
 

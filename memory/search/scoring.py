@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from math import log
 from typing import NamedTuple
 
@@ -30,28 +30,40 @@ class FieldStatistics(NamedTuple):
     frequencies: Mapping[str, int]
 
 
+class Occurrences(NamedTuple):
+    """How often one field of one note holds each of the query's terms and pairs, and how long it is."""
+
+    terms: Counter[str]
+    pairs: Counter[Pair]
+    length: int
+
+
+def find_occurrences(query: Query, field: str) -> Occurrences:
+    text = field.split()
+    places = list(compress(count(), map(query.terms.__contains__, text)))
+    neighbours = [(text[first], text[second]) for first, second in pairwise(places) if second == first + 1]
+    pairs = Counter(filter(query.pairs.__contains__, neighbours))
+    return Occurrences(Counter(map(text.__getitem__, places)), pairs, len(text))
+
+
 def rarity(holders: int, notes: int) -> float:
     """Inverse document frequency, in the form that stays positive for a term that every note holds."""
     return log(1 + (max(notes - holders, 0) + 0.5) / (holders + 0.5))
 
 
-def score_field(
-    query: Query, texts: Sequence[Sequence[str]], statistics: FieldStatistics, tuning: Tuning
-) -> list[float]:
-    """The score of each of `texts`, which are the same field of several notes."""
-    term_counts = [Counter(filter(query.terms.__contains__, text)) for text in texts]
-    pair_counts = [Counter(filter(query.pairs.__contains__, pairwise(text))) for text in texts]
+def score_field(query: Query, found: Sequence[Occurrences], statistics: FieldStatistics, tuning: Tuning) -> list[float]:
+    """The score of each of several notes on one field."""
     notes, frequencies = statistics.notes, statistics.frequencies
     weights: dict[str | Pair, float] = {
         term: weight * rarity(frequencies.get(term, 0), notes) for term, weight in query.terms.items()
     }
-    for pair, seen in Counter(pair for counts in pair_counts for pair in counts).items():
+    for pair, seen in Counter(pair for each in found for pair in each.pairs).items():
         # Pairs are not counted across the index, but nearly all notes that hold a rare one are among these.
         weights[pair] = _PAIR_WEIGHT * query.pairs[pair] * rarity(seen, notes)
     mean_length = max(statistics.total_length, 1) / notes
     scores = []
-    for text, terms, pairs in zip(texts, term_counts, pair_counts, strict=True):
-        damping = tuning.saturation * (1 + tuning.length_effect * (len(text) / mean_length - 1))
-        total = sum(weights[unit] * count / (count + damping) for unit, count in (*terms.items(), *pairs.items()))
+    for terms, pairs, length in found:
+        damping = tuning.saturation * (1 + tuning.length_effect * (length / mean_length - 1))
+        total = sum(weights[unit] * times / (times + damping) for unit, times in (*terms.items(), *pairs.items()))
         scores.append(tuning.weight * (tuning.saturation + 1) * total)
     return scores

@@ -5,8 +5,8 @@ A term holds only letters and digits, so it is safe inside a quoted FTS5 query.
 
 import re
 import unicodedata
-from functools import cache, lru_cache
-from itertools import chain, pairwise
+from functools import cache
+from itertools import pairwise
 
 from Stemmer import Stemmer
 
@@ -14,6 +14,7 @@ from groundwire.memory.search.cyrillic import stem_cyrillic
 from groundwire.memory.search.stopwords import SMALL_TALK, STOPWORDS
 
 LONGEST_WORD = 80
+_CHUNKS_REMEMBERED = 200_000
 
 # Kana, Han and Hangul, which are written without spaces or glue their particles on.
 _UNSPACED = (("\u3040", "\u30ff"), ("\u3400", "\u9fff"), ("\uac00", "\ud7af"), ("\U00020000", "\U000323af"))
@@ -22,9 +23,29 @@ _ASCII_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z']+\
 _LANGUAGE_MARKS = (("++", "plusplus"), ("#", "sharp"))
 
 
+class _Chunks(dict[str, str]):
+    """The terms of each run of text between spaces, each with a space after it. Indexing is mostly this lookup."""
+
+    def __missing__(self, chunk: str) -> str:
+        found = "".join(f"{term} " for word in words(chunk) for term in word_terms(word))
+        if len(self) >= _CHUNKS_REMEMBERED:
+            self.clear()
+        if len(chunk) <= LONGEST_WORD:
+            self[chunk] = found
+        return found
+
+
+_CHUNKS = _Chunks()
+
+
 def terms(text: str) -> list[str]:
     """Stems in order, without stopwords. An identifier gives its parts and then the whole; Chinese gives bigrams."""
-    return list(chain.from_iterable(map(word_terms, words(text))))
+    return term_string(text).split()
+
+
+def term_string(text: str) -> str:
+    """The same as `terms`, as one string with a space after each."""
+    return "".join(map(_CHUNKS.__getitem__, text.split()))
 
 
 def words(text: str) -> list[str]:
@@ -35,7 +56,6 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
-@lru_cache(maxsize=100_000)
 def word_terms(word: str) -> tuple[str, ...]:
     """The terms of one item of `words`."""
     if word.isascii():
@@ -89,7 +109,7 @@ def _stem(part: str) -> str:
     if "\u0400" <= part[:1] <= "\u04ff":
         stem = stem_cyrillic(part)
     else:
-        unaccented = part if part.isascii() else unicodedata.normalize("NFKD", part)
+        unaccented = part if part.isascii() else "".join(filter(str.isalnum, unicodedata.normalize("NFKD", part)))
         # A stemmer must not be shared between threads, and making one is cheap.
-        stem = Stemmer("english", 0).stemWord("".join(c for c in unaccented if not unicodedata.combining(c)))
+        stem = Stemmer("english", 0).stemWord(unaccented)
     return stem if stem.isalnum() else "".join(filter(str.isalnum, stem))
