@@ -1,0 +1,69 @@
+"""What a model's reply may not hold in Ask and Architect."""
+
+import re
+from collections.abc import Iterable
+
+from groundwire.modes.shifts.lexicon import find
+from groundwire.modes.shifts.words import Block, sentences, split_code, words
+
+MAX_SKETCH_LINES = 25
+
+_NOT_CODE = {"text", "txt", "plaintext", "markdown", "md", "gherkin", "mermaid", "csv", "log", "output", "json"}
+_PATCH = re.compile(
+    r"^ *+(?:diff --git |@@ -\d+(?:,\d+)? \+\d|--- \S.*\n *\+\+\+ \S|<{5,} SEARCH|\*\*\* (?:Begin Patch|\w+ File:))",
+    re.MULTILINE,
+)
+_CODE_LINE = re.compile(
+    r"(?:async |export |pub |public |private |static )*(?:def|class|function|func|fn|interface|struct) \w+.*[:{(]"
+    r"|(?:const|let|var) \w+ *[:=]|from [\w.]+ import |import [\w.]+$|return\b[^.]*$"
+    r"|(?:if|for|while|with) .*[=(\[].*[:{]$"
+    r"|[\w.\[\]]+ [-+:]?= \S|(?:await )?[\w.]+\(.*\);?$|\}[;)]*$"
+    r"|(?:CREATE|ALTER) (?:TABLE|INDEX|UNIQUE)|SELECT .* FROM |INSERT INTO |UPDATE \w+ SET "
+)
+_QUOTATION = re.compile(r'`[^`\n]*+`|"[^"\n]*+"|“[^“”\n]*+”|«[^«»\n]*+»|「[^「」\n]*+」|://\S++|^>.*', re.MULTILINE)
+
+
+def holds_implementation(reply: str, already_seen: str = "") -> bool:
+    """Whether a reply holds a patch or new code, fenced or not. Lines found in `already_seen` are quotations.
+
+    An approach in prose is not code: `is_vertical_shift` tells that.
+    """
+    prose, blocks = split_code(reply)
+    if holds_patch(reply, already_seen) or any(_new_code(block, already_seen) for block in blocks):
+        return True
+    return sum(map(_is_code, _unseen(prose.splitlines(), already_seen))) >= 2
+
+
+def holds_patch(reply: str, already_seen: str = "") -> bool:
+    """Whether a reply holds a diff, or more new code in one block than a sketch of an interface needs."""
+    return bool(_PATCH.search(reply)) or any(
+        _is_diff(block) or len(_new_code(block, already_seen)) > MAX_SKETCH_LINES for block in split_code(reply)[1]
+    )
+
+
+def count_questions(reply: str) -> int:
+    """Questions in code or quotation marks do not count, nor one that only offers answers ("Or weekly?")."""
+    asked = [
+        row for sentence in sentences(_QUOTATION.sub(" ", split_code(reply)[0])) if "?" in (row := words(sentence))
+    ]
+    asked = [row for row in asked if row[0] != "?"] or asked[:1]
+    return len(asked[:1]) + sum(not find(row, ("same question",)) for row in asked[1:])
+
+
+def _is_code(line: str) -> bool:
+    return bool(_CODE_LINE.match(line[:200]))
+
+
+def _unseen(lines: Iterable[str], already_seen: str) -> list[str]:
+    return [text for line in lines if (text := line.strip()) and text != "..." and text not in already_seen]
+
+
+def _new_code(block: Block, already_seen: str) -> list[str]:
+    lines = _unseen(block.lines, already_seen)
+    names_a_language = block.language and block.language not in _NOT_CODE
+    return lines if names_a_language or any(map(_is_code, lines)) else []
+
+
+def _is_diff(block: Block) -> bool:
+    signs = {line[:1] for line in block.lines if line[1:].strip("+-=| ")}
+    return block.language in ("diff", "patch", "udiff") or {"+", "-"} <= signs <= {"+", "-", " ", "@"}
