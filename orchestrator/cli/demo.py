@@ -19,13 +19,14 @@ def _run(arguments: Namespace) -> Answer:
     from groundwire.orchestrator.demo.tour import closing, introduction
     from groundwire.orchestrator.project import Project
     from groundwire.orchestrator.providers.models import Models
+    from groundwire.orchestrator.track.job import Job
 
     model = arguments.model
     if model is not None:
         Models({}, model).require(["the demo"])
     root = create_example(arguments.folder, model)
     print(introduction(root, model), file=sys.stderr)
-    answer = drive(Project.find(root), arguments, models=Models({}, model or scripted_models(root)))
+    answer = drive(Project.find(root), Job(), Models({}, model or scripted_models(root)))
     return answer._replace(text=f"{answer.text}\n\n{closing(root, model)}")
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from groundwire.foundation.errors import UsageError
+from groundwire.foundation.secrets import is_secret_name
 from groundwire.orchestrator.providers.settings import ModelSettings
 
 
@@ -51,6 +52,11 @@ def find_endpoint(spec: ModelSettings, environment: Mapping[str, str]) -> Endpoi
     if not _is_web_address(url):
         origin = f"The base_url of {spec.name} in groundwire.toml" if spec.base_url else provider.url_variable
         raise UsageError(f"{origin} is not a web address. Write it like http://localhost:8080/v1.")
+    if spec.key_variable and not is_secret_name(spec.key_variable):
+        raise UsageError(
+            f"The key_variable of {spec.name} in groundwire.toml is not named like a secret, so the model's commands "
+            f"could read it. Use a name such as {spec.key_variable}_API_KEY."
+        )
     official = url == provider.url
     usual = official or url == usual_url
     variable = spec.key_variable or (provider.key_variable if usual else "")

@@ -6,6 +6,7 @@ from enum import Enum
 
 from langchain_core import exceptions as langchain
 
+from groundwire.foundation.display import shorten
 from groundwire.foundation.secrets import mask
 from groundwire.orchestrator.providers.endpoint import Endpoint
 from groundwire.orchestrator.providers.model import ContextOverflow, ProviderFailure
@@ -30,6 +31,7 @@ class Kind(Enum):
 
 _ATTEMPTS = {Kind.RATE_LIMIT: 7, Kind.SERVER: 7, Kind.UNREACHABLE: 5, Kind.TIMEOUT: 3}
 _ATTEMPTS_WHEN_TOLD_TO_WAIT = 10
+_READ_CHARACTERS = 20_000
 _DETAIL_CHARACTERS = 400
 
 _BY_STATUS = {
@@ -112,7 +114,7 @@ def classify(error: Exception, now: float) -> Fault:
     status = getattr(error, "status_code", None)
     # An error inside a stream carries the 200 with which the stream began.
     status = status if isinstance(status, int) and status >= 300 else None
-    text = f"{error} {getattr(error, 'body', None) or ''}"[:20_000]
+    text = f"{error} {getattr(error, 'body', None) or ''}"[:_READ_CHARACTERS]
     kind = _kind(error, status, text)
     detail = f"HTTP {status}: {_said(error)}" if status else _said(error)
     if kind is Kind.OVERFLOW:
@@ -153,8 +155,7 @@ def failure(fault: Fault, model: str, endpoint: Endpoint | None, attempts: int) 
     detail = fault.detail
     if endpoint and endpoint.key_variable and len(endpoint.key) >= 8:  # A shorter one is a stand-in, such as "x".
         detail = detail.replace(endpoint.key, "[key]")
-    printable = "".join(character if character.isprintable() else " " for character in mask(detail[:20_000]))
-    detail = " ".join(printable.split())[:_DETAIL_CHARACTERS].rstrip(".")
+    detail = shorten(mask(detail[:_READ_CHARACTERS]), _DETAIL_CHARACTERS).rstrip(".")
     place = f" at {endpoint.host}" if endpoint else ""
     tries = f" after {attempts} attempts" if attempts > 1 else ""
     message = f"{model}{place} {fault.kind.value}{tries} ({detail}). {_advice(fault, endpoint, attempts)}"

@@ -81,7 +81,10 @@ def test_a_fault_that_lasts_ends_the_call_and_is_named(openai, pauses, status, h
         (error(429, code="insufficient_quota"), "no quota or credit"),
         (error(402), "no quota or credit"),
         (error(403), "denied access"),
-        (httpx.Response(404, text="<h1>Not\nFound</h1>\x1b[2J"), r"was not found .HTTP 404: <h1>Not Found</h1> \[2J"),
+        (
+            httpx.Response(404, text="<h1>Not\nFound</h1>\x1b[2J"),
+            r"was not found .HTTP 404: <h1>Not Found</h1>\\x1b\[2J",
+        ),
         (error(400, "This model has no tools."), "rejected the request.*has no tools"),
     ],
 )
@@ -93,10 +96,10 @@ def test_a_fault_that_no_retry_can_mend_stops_at_once(openai, answer, said):
 
 
 def test_a_key_that_the_server_quotes_is_in_no_error(openai, monkeypatch):
-    monkeypatch.setenv("TEAM_PASS", OPENAI_KEY[::-1])
+    monkeypatch.setenv("TEAM_API_KEY", OPENAI_KEY[::-1])
     openai.return_value = error(401, f"Wrong key: {OPENAI_KEY[::-1]}")
-    with pytest.raises(ProviderFailure, match="Check TEAM_PASS") as raised:
-        ask(model("openai:m", base_url="http://me:sesame@127.0.0.1:8080/v1", key_variable="TEAM_PASS"))
+    with pytest.raises(ProviderFailure, match="Check TEAM_API_KEY") as raised:
+        ask(model("openai:m", base_url="http://me:sesame@127.0.0.1:8080/v1", key_variable="TEAM_API_KEY"))
     assert OPENAI_KEY[::-1] not in "".join(traceback.format_exception(raised.value))
     assert "sesame" not in str(raised.value)
 

@@ -40,8 +40,9 @@ def test_a_model_chosen_by_name_keeps_its_settings():
         ({"default": "openai:"}, "known provider"),
         ({"default": "openai:m"}, "OPENAI_API_KEY"),
         ({"default": "anthropic:m"}, "ANTHROPIC_API_KEY"),
+        ({"default": ModelSettings(name="openai:m", key_variable="TEAM")}, "not named like a secret"),
         ({"default": "acp:agent --acp"}, "only be set for `work`"),
-        ({"default": ModelSettings(name="openai:m", base_url=LOCAL, key_variable="TEAM_KEY")}, "TEAM_KEY"),
+        ({"default": ModelSettings(name="openai:m", base_url=LOCAL, key_variable="TEAM_API_KEY")}, "TEAM_API_KEY"),
         ({"default": ModelSettings(name="openai:m", base_url="http://127.0.0.1:port")}, "not a web address"),
         ({"default": ModelSettings(name="openai:m", reasoning=2048)}, "takes an effort"),
         ({"default": ModelSettings(name="anthropic:m", reasoning=2048, max_output=2048)}, "max_output"),
@@ -66,7 +67,7 @@ def test_an_outside_agent_may_do_the_work():
         ({"base_url": LOCAL}, {}, ""),
         ({"base_url": LOCAL + "/"}, {"OPENAI_BASE_URL": LOCAL}, "OPENAI_API_KEY"),
         ({"base_url": "https://api.openai.com/v1"}, {}, "OPENAI_API_KEY"),
-        ({"base_url": LOCAL, "key_variable": "TEAM_KEY"}, {"TEAM_KEY": "theirs\n"}, "TEAM_KEY"),
+        ({"base_url": LOCAL, "key_variable": "TEAM_API_KEY"}, {"TEAM_API_KEY": "theirs\n"}, "TEAM_API_KEY"),
     ],
 )
 def test_a_key_goes_only_where_it_was_meant_to(settings, environment, variable):
