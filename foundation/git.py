@@ -20,20 +20,29 @@ class Git:
 
     def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
         self.root = root
-        self._env = dict(env or {})
+        self.env = dict(env or {})
 
     def with_env(self, **env: str) -> "Git":
-        return Git(self.root, self._env | env)
+        return Git(self.root, self.env | env)
 
-    def attempt(self, *words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        """Run git and return its result, whatever the exit code."""
+    def attempt(
+        self, *words: str, stdin: bytes = b"", seconds: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run git and return its result, whatever the exit code. Past `seconds` it raises `TimeoutExpired`."""
         inherited = {key: value for key, value in os.environ.items() if key not in REPOSITORY_VARIABLES}
         fixed = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LANGUAGE": "en"}
         try:
             return subprocess.run(
-                ["git", *words], cwd=self.root, env=inherited | fixed | self._env, input=stdin, capture_output=True
+                ["git", *words],
+                cwd=self.root,
+                env=inherited | fixed | self.env,
+                input=stdin,
+                capture_output=True,
+                timeout=seconds,
             )
         except FileNotFoundError as error:
+            if not self.root.is_dir():
+                raise GitError(f"git cannot run in {self.root}: the folder is gone.") from None
             raise UsageError(f"git cannot start: {error.filename} was not found. Install git.") from None
 
     def output(self, *words: str, stdin: bytes = b"") -> bytes:
@@ -49,6 +58,10 @@ class Git:
     def paths(self, *words: str, stdin: bytes = b"") -> list[str]:
         """The NUL-separated names that a command with `-z` prints."""
         return [os.fsdecode(name) for name in self.output(*words, stdin=stdin).split(b"\0") if name]
+
+    def location(self, *words: str) -> Path:
+        """The absolute path that `rev-parse` gives for `--git-dir`, `--git-common-dir` or `--git-path NAME`."""
+        return (self.root / os.fsdecode(self.output("rev-parse", *words).removesuffix(b"\n"))).resolve()
 
     def succeeds(self, *words: str) -> bool:
         return self.attempt(*words).returncode == 0

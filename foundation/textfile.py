@@ -89,9 +89,10 @@ def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{os.urandom(6).hex()}.groundwire-tmp")
     try:
-        scratch.write_bytes(content)
-        if path.exists():
-            scratch.chmod(path.stat().st_mode)
+        with scratch.open("xb") as file:
+            if path.exists():
+                scratch.chmod(path.stat().st_mode)  # Before the content, which may be private.
+            file.write(content)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

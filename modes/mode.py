@@ -15,10 +15,9 @@ from groundwire.foundation.textfile import read_document
 
 PROJECT_MODES = ".agents/modes"
 FORMAT_VERSION = 1
-TOOLS = (
-    *("read_file", "search", "write_file", "edit_file", "shell"),
-    *("memory_search", "memory_get", "ground", "ask_user", "finish"),
-)
+TOOLS = ("read_file", "search", "write_file", "edit_file", "shell", "memory_search", "memory_get", "ground")
+# These come with the way that a skill is run, not with its mode.
+CHANNEL_TOOLS = ("ask_user", "finish")
 
 _MAX_BYTES = 64_000
 
@@ -65,6 +64,7 @@ def parse_mode(text: str, name: str, file: str) -> Mode:
         key = re.search(r"\$\.(\w+)|unknown field `(.+?)`", str(error))
         keys = ", ".join(Mode.__struct_fields__)
         raise _fault(file, text, key[1] or key[2] if key else "", f"{error}. The keys are: {keys}.") from None
+    mode = msgspec.structs.replace(mode, tools=tuple(t for t in dict.fromkeys(mode.tools) if t not in CHANNEL_TOOLS))
     if problem := _problem(mode, name) or (builtin and _widening(mode, builtin)):
         raise _fault(file, text, *problem)
     return msgspec.structs.replace(mode, protected=_all_protected(mode, builtin)) if builtin else mode
@@ -85,8 +85,6 @@ def _problem(mode: Mode, name: str) -> tuple[str, str] | None:
         return "name", f"the name {mode.name!r} differs from the file's. Remove it, or rename the file."
     if unknown := [tool for tool in mode.tools if tool not in TOOLS]:
         return "tools", f"there is no tool {unknown[0]!r}. Choose from: {', '.join(TOOLS)}."
-    if "finish" not in mode.tools:
-        return "tools", 'a subagent ends only through "finish". Add it to tools.'
     if "ground" not in mode.tools and not {"write_file", "edit_file", "shell"}.isdisjoint(mode.tools):
         return "tools", 'a held change goes on only after "ground". Add it to tools.'
     for key in ("writable", "protected", "grantable"):

@@ -9,7 +9,7 @@ from groundwire.foundation.dotenv import TEMPLATE_ENDINGS
 from groundwire.foundation.errors import Refusal
 from groundwire.foundation.globs import Globs
 from groundwire.foundation.state import STATE_FOLDER
-from groundwire.modes.mode import PROJECT_MODES, Mode
+from groundwire.modes.mode import CHANNEL_TOOLS, PROJECT_MODES, Mode
 
 SECRET_FILES = (
     *(".env", ".env.*", ".env-*", ".env_*", ".envrc", "*.env", "!.env/"),
@@ -30,8 +30,8 @@ _NEVER_WRITTEN = {
     "/.agents/skills": "defines a skill, which only a person changes",
 }
 _NEVER_WRITTEN_GLOBS = [(Globs([glob], ignore_case=True), why) for glob, why in _NEVER_WRITTEN.items()]
-_READABLE_STATE = (".txt", ".log", ".md", ".xml", ".json")
-_PRIVATE_STATE = r"holdout|transcript|checkpoint|journal|cache|undone"
+_READABLE_STATE = (".txt", ".log", ".md", ".xml", ".patch", ".diff")
+_PRIVATE_STATE = r"holdout|transcript|(?:^|/)(?:checkpoints?|journal|cache|undone)(?:/|$)"
 
 
 class Permissions:
@@ -45,28 +45,28 @@ class Permissions:
         self, mode: Mode, *, protected: Iterable[str] = (), hidden: Iterable[str] = (), granted: Iterable[str] = ()
     ) -> None:
         self.mode = mode
-        self.hidden = tuple(hidden)
-        self._records = Globs(map(_from_root, protected), ignore_case=True)
+        self.protected, self.hidden, self.granted = tuple(protected), tuple(hidden), tuple(granted)
+        self._records = Globs(map(_from_root, self.protected), ignore_case=True)
         self._hidden = Globs(SECRET_FILES + self.hidden, ignore_case=True)
-        self._granted = Globs(granted)
+        self._granted = Globs(self.granted)
         self._grantable = Globs(mode.grantable)
         self._writable = Globs(mode.writable)
         self._protected = Globs(mode.protected, ignore_case=True)
-        self._links: dict[str, str] = {}
+        self.links: dict[str, str] = {}
 
     def with_links(self, links: Mapping[str, str]) -> "Permissions":
         """A copy that knows which of `protected_roots` are symlinks, as {target: link}, and guards their targets."""
         aware = copy.copy(self)
-        aware._links = self._links | dict(links)
+        aware.links = self.links | dict(links)
         return aware
 
     @property
     def protected_roots(self) -> list[str]:
         """The files and folders that a protecting rule names outright, but for git's and Groundwire's state."""
-        globs = (*_NEVER_WRITTEN, *self._records.patterns, *self.mode.protected)
+        globs = (*_NEVER_WRITTEN, *self._records.patterns, *self.mode.protected, *self.hidden)
         anchored = [glob.removesuffix("/**").rstrip("/") for glob in globs if "/" in glob.rstrip("/")]
         named = {posixpath.normpath(glob.lstrip("/")) for glob in anchored if not re.search(r"^!|[*?\\]", glob)}
-        return sorted(path for path in named.union(self._links) if path != "." and _is_inside(path))
+        return sorted(path for path in named.union(self.links) if path != "." and _is_inside(path))
 
     def is_sealed(self, root: str) -> bool:
         """Whether nothing under one of `protected_roots` may be written."""
@@ -80,7 +80,7 @@ class Permissions:
         return not has_exceptions and (self._records.matches(f"{name}/") or not may_be_opened)
 
     def check_tool(self, name: str) -> None:
-        if name not in self.mode.tools:
+        if name not in self.mode.tools + CHANNEL_TOOLS:
             raise Refusal(f"{name} is not available in {self.mode.name} mode.")
 
     def check_read(self, path: str) -> None:
@@ -143,7 +143,7 @@ class Permissions:
         return next((why for globs, why in _NEVER_WRITTEN_GLOBS if globs.matches(path)), self._why_unreadable(path))
 
     def _other_name(self, path: str) -> str | None:
-        for target, link in self._links.items():
+        for target, link in self.links.items():
             if f"{path}/".startswith(f"{target}/"):
                 return link + path.removeprefix(target)
         return None

@@ -89,9 +89,11 @@ class Sandbox:
         if not (home.is_absolute() and os.access(home, os.X_OK)):
             home = self._private(f"{_TEMPORARY}-home")
             words += ["--setenv", "HOME", f"{_TEMPORARY}-home"]
-        layers = [*self._machine_layers(command, home, env), *self._project_layers(cwd, access)]
-        for layer in sorted(set(layers), key=lambda layer: (len(layer.target.parts), layer)):
+        layers = _in_order([*self._machine_layers(command, home, env), *self._project_layers(cwd, access)])
+        for layer in layers:
             words += self._mount(layer)
+        for folder in {layer.target for layer in layers if layer.kind is _Kind.HIDDEN and layer.source.is_dir()}:
+            words += ["--remount-ro", str(folder)]
         return [*words, "--chdir", str(cwd.resolve()), "--"]
 
     def _machine_layers(self, command: str, home: Path, env: Mapping[str, str]) -> list[_Layer]:
@@ -152,6 +154,12 @@ def _layers(kind: _Kind, paths: Sequence[Path], mounts: Sequence[_Layer] = ()) -
         if os.access(source, os.F_OK):
             layers.append(_Layer(target, kind, source))
     return layers
+
+
+def _in_order(layers: list[_Layer]) -> list[_Layer]:
+    """From the top down, so that the deepest path decides, and with one layer for each path."""
+    ordered = sorted(layers, key=lambda layer: (len(layer.target.parts), layer))
+    return list({layer.target: layer for layer in ordered}.values())
 
 
 def _needs_mount(toolchain: Path, others: set[Path], root: Path) -> bool:

@@ -1,0 +1,129 @@
+"""Check the project after a command, and undo what the mode forbids."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from groundwire.foundation.errors import Blocked
+from groundwire.foundation.git import Git
+from groundwire.foundation.state import state_path
+from groundwire.modes.permissions import Permissions
+from groundwire.skills.workspace.auditing.baseline import Baseline, is_live, record, state_files
+from groundwire.skills.workspace.auditing.git_state import restore_git_state
+from groundwire.skills.workspace.auditing.ledger import Ledger
+from groundwire.skills.workspace.auditing.pending import Pending, audit_store
+from groundwire.skills.workspace.auditing.watch import Copies
+from groundwire.skills.workspace.auditing.work_tree import WorkTree
+from groundwire.skills.workspace.paths import following_links
+
+# A command can outlive Groundwire's last sign of life by one beat and the supervisor's grace.
+_AFTERLIFE_NANOSECONDS = 1_500_000_000
+
+
+class AuditResult(Struct, frozen=True):
+    changed: tuple[str, ...] = ()
+    """Paths whose change stays."""
+    undone: tuple[str, ...] = ()
+    """Git's state appears as `.git/HEAD`, `.git/refs/heads/main` and so on."""
+    unrestored: tuple[str, ...] = ()
+    """Forbidden changes that could not be undone."""
+    kept: Path | None = None
+    """The folder that holds what was undone."""
+
+
+class Audit:
+    """Call `begin` before anything that may change the project, and `finish` after it. It needs a git repository."""
+
+    def __init__(self, root: Path, permissions: Permissions, folder: Path) -> None:
+        self._root = root.resolve()
+        self._git = Git(self._root)
+        self._permissions = following_links(self._root, permissions)
+        self._folder = folder.resolve()
+        self._open: tuple[Pending, Baseline] | None = None
+
+    @cached_property
+    def store(self) -> Path:
+        """The audit's own folder, which holds copies of hidden files."""
+        return audit_store(self._git_dir)
+
+    def begin(self, *, confined: bool = False) -> None:
+        """`confined` says that the sandbox keeps the command from `.git` and `.groundwire`, which then go unwatched."""
+        state_path(self._root)
+        pending = Pending.open(self.store)
+        try:
+            baseline = record(self._git, self._git_dir, self._permissions, self._folder, confined=confined)
+            needed = self._copies.save(baseline.files_to_copy())
+            if pending.is_alone:
+                self._copies.prune(needed)
+            pending.save(baseline)
+        except BaseException:
+            pending.discard()
+            raise
+        self._open = pending, baseline
+
+    def finish(self) -> AuditResult:
+        assert self._open, "begin() comes first"
+        (pending, baseline), self._open = self._open, None
+        return self._settle(pending, baseline, until=None)
+
+    def recover(self) -> AuditResult | None:
+        """Finish the audits of this work tree that a kill cut off, each by the permissions that it began with.
+
+        What a person has changed since the kill is left alone. Returns None if there was no such audit.
+        """
+        results = []
+        for pending in Pending.abandoned(self.store):
+            if baseline := pending.load():
+                results.append(self._settle(pending, baseline, until=pending.last_beat + _AFTERLIFE_NANOSECONDS))
+            pending.discard()
+        if not results:
+            return None
+        return AuditResult(
+            changed=tuple(sorted({path for result in results for path in result.changed})),
+            undone=tuple(sorted({path for result in results for path in result.undone})),
+            unrestored=tuple(sorted({path for result in results for path in result.unrestored})),
+            kept=next((result.kept for result in results if result.kept), None),
+        )
+
+    def _settle(self, pending: Pending, baseline: Baseline, until: int | None) -> AuditResult:
+        """If this is cut off in turn, the baseline stays on disk for `recover`."""
+        try:
+            result = self._undo(baseline, until)
+        except BaseException:
+            pending.abandon()
+            raise
+        pending.discard()
+        return result
+
+    def _undo(self, baseline: Baseline, until: int | None) -> AuditResult:
+        git = self._git
+        if not (self._git_dir / "objects").exists() and not (self._git_dir / "commondir").exists():
+            raise Blocked(f"A command destroyed {self._git_dir}. Restore the repository, and install bubblewrap.")
+        ledger = Ledger(self._root, self._git_dir, Path(baseline.folder), self._copies, until)
+        rewritten = False
+        if baseline.refs:
+            self._restore_state_folder(baseline, ledger)
+            rewritten = restore_git_state(git, self._git_dir, baseline.git, baseline.refs, self._copies, ledger)
+        if not git.succeeds("cat-file", "-e", baseline.tree):
+            if until is None:
+                raise Blocked("A command pruned git's objects, so its changes cannot be checked. Look at `git status`.")
+            return AuditResult(unrestored=(".",))
+        changed = WorkTree(git, baseline, self._copies, ledger).restore(everything=rewritten)
+        undone = sorted(ledger.undone - ledger.unrestored)
+        return AuditResult(tuple(changed), tuple(undone), tuple(sorted(ledger.unrestored)), ledger.kept)
+
+    def _restore_state_folder(self, baseline: Baseline, ledger: Ledger) -> None:
+        new = [path for path in state_files(self._root) if path not in baseline.state.files and not is_live(path)]
+        for path in [*new, *baseline.state.touched()]:
+            ledger.revert(path, baseline.state.files.get(path))
+        ledger.unrestored |= {ledger.label(Path(path)) for path in baseline.databases if not os.path.lexists(path)}
+
+    @cached_property
+    def _git_dir(self) -> Path:
+        return self._git.location("--git-dir")
+
+    @cached_property
+    def _copies(self) -> Copies:
+        return Copies(self.store / "copies")

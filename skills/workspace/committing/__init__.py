@@ -1,0 +1,1 @@
+"""The steps of a commit that a kill may interrupt."""

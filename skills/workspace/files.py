@@ -1,0 +1,140 @@
+"""Read, search and edit the project's files within a mode's permissions."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from groundwire.foundation.errors import Refusal, UsageError
+from groundwire.foundation.globs import Globs
+from groundwire.foundation.secrets import PLACEHOLDER
+from groundwire.foundation.textfile import Document
+from groundwire.modes.permissions import Permissions
+from groundwire.skills.workspace import paths
+from groundwire.skills.workspace.editing.edit import Edit, describe
+from groundwire.skills.workspace.editing.encodings import Source
+from groundwire.skills.workspace.editing.lines import keep_line_ends, with_line_feeds
+from groundwire.skills.workspace.editing.replacement import replace_once
+from groundwire.skills.workspace.editing.unmasking import unmask
+from groundwire.skills.workspace.reading import MAX_FILE_BYTES, load, show_folder, show_range
+from groundwire.skills.workspace.search import Search
+
+__all__ = ["Edit", "Files"]
+
+
+class Files:
+    """Every failure is a `Refusal` that says what to do. Everything returned is masked."""
+
+    def __init__(self, root: Path, permissions: Permissions, mask: Callable[[str], str]) -> None:
+        self._root = root.resolve()
+        self._permissions = paths.following_links(self._root, permissions)
+        self._mask = mask
+        self._search = Search(self._root, mask)
+
+    def resolve(self, path: str) -> str:
+        """The project-relative path that `path` really leads to. It need not exist."""
+        return paths.resolve(self._root, path)
+
+    def read(self, path: str, start: int | None = None, end: int | None = None) -> str:
+        """Numbered lines of a file, or the entries of a folder. A negative `start` counts from the end."""
+        name = self._readable(path)
+        if (self._root / name).is_dir():
+            return show_folder(self._root / name, name, self._permissions.may_read)
+        _, source = load(self._root / name, name)
+        return show_range(name, self._mask(source.document.text), start, end)
+
+    def search(self, pattern: str, path: str | None = None) -> str:
+        """Lines that match a regular expression. `path` is a file, a folder or a glob."""
+        may_read = self._permissions.may_read
+        if not path or not re.search(r"[*?]", path):
+            return self._search.run(pattern, self._readable(path or "."), may_read)
+        globs = Globs([path])
+        try:
+            return self._search.run(pattern, ".", lambda found: globs.matches(found) and may_read(found))
+        except UsageError as error:
+            raise Refusal(str(error)) from None
+
+    def plan_write(self, path: str, content: str) -> Edit:
+        """A new file is UTF-8, as given. An existing one keeps its encoding, byte order mark and line ends."""
+        name = self._writable(path)
+        if not os.path.lexists(self._root / name):
+            return self._edit(name, None, Source(Document("")), content)
+        before, source = load(self._root / name, name)
+        old = source.document
+        if not re.search(r"[\r\n]", old.raw) and PLACEHOLDER not in content:
+            return self._edit(name, before, source, content.removeprefix("\ufeff") if old.mark else content)
+        text = unmask(old.text, with_line_feeds(content.removeprefix("\ufeff")), self._mask)
+        return self._edit(name, before, source, keep_line_ends(old.raw, text, old.newline))
+
+    def plan_edit(self, path: str, old: str, new: str) -> Edit:
+        """Replace the one occurrence of `old`, and keep every other byte."""
+        name = self._writable(path)
+        self._require(name)
+        before, source = load(self._root / name, name)
+        try:
+            raw = self._replaced(source.document, old, new)
+        except Refusal as refusal:
+            raise Refusal(f"{name}: {refusal}") from None
+        return self._edit(name, before, source, raw)
+
+    def _replaced(self, document: Document, old: str, new: str) -> str:
+        if PLACEHOLDER not in old + new:
+            return replace_once(document.raw, old, new, self._mask)
+        edited = replace_once(self._mask(document.text), old, new, self._mask)
+        return keep_line_ends(document.raw, unmask(document.text, edited, self._mask), document.newline)
+
+    def _edit(self, name: str, before: bytes | None, source: Source, raw: str) -> Edit:
+        after = _encoded(name, source, raw)
+        old_text = None if before is None else self._mask(source.document.text)
+        diff, summary = describe(name, old_text, self._mask(with_line_feeds(raw)))
+        if after == before:
+            diff, summary = "", f"{name} already has this content."
+        return Edit(name, diff, summary, self._root / name, before, after)
+
+    def _readable(self, path: str) -> str:
+        name = self.resolve(path)
+        slash = "/" if os.path.isdir(self._root / name) else ""  # noqa: PTH112  Path's own raises on too long a name.
+        for spelling in (name, *self._written_spelling(path)):
+            self._permissions.check_read(spelling + slash)
+        self._require(name)
+        return name
+
+    def _writable(self, path: str) -> str:
+        name = self.resolve(path)
+        for spelling in (name, *self._written_spelling(path)):
+            self._permissions.check_write(spelling)
+        if path.endswith("/"):
+            raise Refusal(f"{path} names a folder. Write a file in it, and the folder is made.")
+        if os.path.lexists(self._root / name) and not os.access(self._root / name, os.W_OK):
+            raise Refusal(f"{name} is read-only.")
+        return name
+
+    def _written_spelling(self, path: str) -> list[str]:
+        """A symlink's own name counts as well as its target's: `.env` may lead to `config/local`."""
+        written = Path(os.path.normpath(self._root / path))
+        return [written.relative_to(self._root).as_posix()] if written.is_relative_to(self._root) else []
+
+    def _require(self, name: str) -> None:
+        file = self._root / name
+        if os.path.lexists(file):
+            return
+        try:
+            siblings = [entry.relative_to(self._root).as_posix() for entry in file.parent.iterdir()]
+        except OSError:
+            siblings = []
+        close = difflib.get_close_matches(name, list(filter(self._permissions.may_read, siblings)), n=1, cutoff=0.85)
+        raise Refusal(f"{name} does not exist." + (f" Did you mean {close[0]}?" if close else ""))
+
+
+def _encoded(name: str, source: Source, raw: str) -> bytes:
+    document = source.document
+    if "\0" in raw or len(raw) > MAX_FILE_BYTES:
+        raise Refusal(f"{name}: the file tools write only text, with no NUL, of up to {MAX_FILE_BYTES:,} characters.")
+    if not source.is_certain and not "".join(set(raw) - set(document.raw)).isascii():
+        raise Refusal(f"{name} is not UTF-8 and its encoding is unclear, so only ASCII can be added. Use escapes.")
+    try:
+        return document.encode(raw)
+    except UnicodeEncodeError as error:
+        letter = ascii(raw[error.start])
+        raise Refusal(f"{name} is in {document.encoding}, which cannot hold {letter}. Use an escape.") from None
