@@ -1,0 +1,1 @@
+"""Connect the gate to a project: its settings, notes, plans and sandbox."""

@@ -1,0 +1,82 @@
+"""The base of a change, and the rules that it sets. A change cannot loosen its own gate."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.git import Git
+from groundwire.memory.notes.layout import OVERLAYS, origin_of
+from groundwire.orchestrator.gating.detection import suggest, suggest_gate
+from groundwire.orchestrator.settings import SETTINGS_FILE, Settings, parse_settings
+from groundwire.verdicts.comparison.trees import Tree
+from groundwire.verdicts.rules.wording import listing
+
+
+class BaseSettings(NamedTuple):
+    """`settings.gate.command` is never empty. `notices` say where anything came from that the base did not state."""
+
+    settings: Settings
+    notices: list[str]
+
+
+def merge_base(git: Git, ref: str) -> str:
+    """The commit where HEAD parted from `ref`."""
+    shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
+    deepen = "This clone is shallow: run `git fetch --unshallow` (in GitHub Actions, check out with `fetch-depth: 0`)."
+    commit = git.resolve(f"{ref}^{{commit}}")
+    if not commit:
+        hint = f"Did you mean origin/{ref}?" if git.resolve(f"origin/{ref}") else "Fetch it, or name another."
+        raise UsageError(
+            f"--base {ref}: this repository has no such commit. {hint} {deepen if shallow else ''}".strip()
+        )
+    found = git.attempt("merge-base", commit, "HEAD")
+    if found.returncode:
+        hint = deepen if shallow else "Name a commit that this branch came from."
+        raise UsageError(f"--base {ref} shares no history with HEAD. {hint}")
+    return found.stdout.decode().strip()
+
+
+def base_settings(base: Tree, current: Settings) -> BaseSettings:
+    """The base's settings. Only while the base names no test command does the work tree's count."""
+    content = base.read(SETTINGS_FILE)
+    try:
+        settings = Settings() if content is None else parse_settings(content, f"{SETTINGS_FILE} at {base.id[:12]}")
+    except UsageError as error:
+        raise UsageError(f"{error} The gate reads the base's settings, so commit the correction first.") from None
+    if settings.gate.command:
+        return BaseSettings(settings, [])
+    if content is None and current != settings:
+        settings, notices = current, [f"The base has no {SETTINGS_FILE}, so the gate used the change's own. Review it."]
+    else:
+        notices = []
+    if settings.gate.command:
+        return BaseSettings(settings, notices)
+    root = base.git.root
+    if found := suggest(root, base.entries, base.read) or suggest_gate(root):
+        command, notice = found.command, f"No gate.command is set, so the gate used the usual one for {found.runner}."
+    elif current.gate.command:
+        command, notice = (
+            current.gate.command,
+            "The base has no gate.command, so the gate used the change's. Review it.",
+        )
+    else:
+        raise UsageError(
+            f"No test command is set, and none was recognised. Set `command` under [gate] in {SETTINGS_FILE}, "
+            'such as "python -m pytest --junitxml={junit}".'
+        )
+    return BaseSettings(replace(settings, gate=replace(settings.gate, command=command)), [*notices, notice])
+
+
+def rule_edits(base: Tree, tree: Tree, sources: tuple[str, ...]) -> list[str]:
+    """A notice if the change edits the settings, specs or notes that it is judged by."""
+    edited = [
+        path
+        for path, entry in base.entries.items()
+        if tree.entries.get(path) != entry
+        and (path == SETTINGS_FILE or path.startswith((f"{OVERLAYS}/", "specs/")) or origin_of(path, sources))
+        and not path.endswith("/tasks.md")
+    ]
+    if not edited:
+        return []
+    return [f"The change edits settings, specs or notes: {listing(edited)}. It was gated by the base's versions."]

@@ -1,0 +1,85 @@
+"""Gate a project's work tree, and read the verdict back from the report."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.snapshots import snapshot
+from groundwire.orchestrator.gating.base import base_settings, rule_edits
+from groundwire.orchestrator.gating.invariants import read_invariants
+from groundwire.orchestrator.gating.tree_hash import tree_hash
+from groundwire.orchestrator.project import Project
+from groundwire.skills.workspace.commands import CommandRunner
+from groundwire.verdicts.comparison.trees import Tree
+from groundwire.verdicts.evidence import Claim
+from groundwire.verdicts.gate import Gate
+from groundwire.verdicts.report import Report
+from groundwire.verdicts.reporting.brief import brief
+from groundwire.verdicts.reporting.record import read_report
+
+
+class GateRequest(msgspec.Struct, frozen=True):
+    """`base` is a commit or a tree. `plan` is the running plan's path, whose ticks stay out of the tree hash."""
+
+    base: str
+    title: str = ""
+    kind: str = ""
+    tests_may_change: tuple[str, ...] = ()
+    check: str = ""
+    files: tuple[str, ...] = ()
+    stories: tuple[str, ...] = ()
+    in_track: bool = False
+    notes_applied: tuple[str, ...] = ()
+    plan: str = ""
+
+
+class Verification(NamedTuple):
+    """`report` is derived from the artifacts, never read from the page. Trust it only if `intact`."""
+
+    report: Report | None
+    intact: bool
+    current: bool
+    problems: tuple[str, ...]
+
+
+def run_gate(project: Project, request: GateRequest, folder: Path, *, seconds: float | None = None) -> Path:
+    """Gate the work tree, which is left as it was found, and return the path of the report in `folder`."""
+    base_id = project.git.resolve(request.base)
+    if not base_id:
+        raise UsageError(f"The base {request.base} is not in this repository. Fetch it, or name another.")
+    base, tree = Tree(project.git, base_id), Tree(project.git, snapshot(project.git))
+    settings, notices = base_settings(base, project.settings)
+    invariants, unread = read_invariants(base, settings.memory.sources)
+    runner = CommandRunner(project.root, settings.sandbox, project.mask)
+    gate = Gate(settings.gate, invariants, runner, project.mask, lambda tree: tree_hash(tree, request.plan))
+    claim = msgspec.convert(request, Claim, from_attributes=True)
+    notices += [*rule_edits(base, tree, settings.memory.sources), *unread]
+    return gate.judge(base, tree, claim, folder, notices=notices, seconds=seconds)
+
+
+def gate_command(project: Project) -> str:
+    """The test command of a gate on the work tree as it is now. Raises `UsageError` if there is none to be had."""
+    return base_settings(Tree(project.git, snapshot(project.git)), project.settings).settings.gate.command
+
+
+def verify_report(project: Project, report: Path) -> Verification:
+    """Check a report against its artifacts and the work tree."""
+    derived, evidence, problems = read_report(project.root / report)
+    if not derived or not evidence:
+        return Verification(None, False, False, problems)
+    now = snapshot(project.git)
+    current = now == derived.snapshot or tree_hash(Tree(project.git, now), evidence.facts.claim.plan) == derived.tree
+    stale = () if current else ("The work tree has changed since the gate ran. Run the gate again.",)
+    return Verification(derived, not problems, current, (*problems, *stale))
+
+
+def failure_brief(project: Project, report: Path) -> str:
+    """The findings and the failures behind them, for a model."""
+    path = project.root / report
+    derived, evidence, problems = read_report(path)
+    if problems or not derived or not evidence:
+        return f"The gate's report cannot be trusted. {' '.join(problems)}"
+    folder = path.parent.relative_to(project.root) if path.is_relative_to(project.root) else path.parent
+    return brief(derived, evidence, folder.as_posix())

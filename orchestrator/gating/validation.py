@@ -1,0 +1,46 @@
+"""A gate on its own, with no model or plan."""
+
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from groundwire.foundation.errors import Blocked
+from groundwire.foundation.state import STATE_FOLDER, state_path
+from groundwire.orchestrator.gating.base import merge_base
+from groundwire.orchestrator.gating.gate import GateRequest, run_gate
+from groundwire.orchestrator.project import Project
+from groundwire.verdicts.report import Report
+from groundwire.verdicts.reporting.page import summary
+from groundwire.verdicts.reporting.record import read_report
+
+MAX_KEPT = 50
+_FOLDER = "reports"
+
+
+def validate(
+    project: Project, base: str = "HEAD", *, kind: str = "", tests_may_change: Sequence[str] = ()
+) -> tuple[Report, Path]:
+    """Gate the work tree against its merge base with `base`. Returns the report and its path."""
+    project.require_commit()
+    request = GateRequest(merge_base(project.git, base), kind=kind, tests_may_change=tuple(tests_may_change))
+    name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
+    path = run_gate(project, request, project.root / STATE_FOLDER / _FOLDER / name)
+    for old in sorted(state_path(project.root, _FOLDER).iterdir())[:-MAX_KEPT]:
+        shutil.rmtree(old, ignore_errors=True)
+    report, _, problems = read_report(path)
+    if problems or not report:
+        raise Blocked(f"{path} was altered as soon as it was written. {' '.join(problems)}")
+    return report, path
+
+
+def describe(report: Report, path: Path) -> str:
+    """A verdict for a terminal. Text from the tests cannot carry control codes into it."""
+    lines = [
+        f"{report.verdict}. {summary(report)}",
+        *(f"  {finding.kind}: {finding.message}" for finding in report.findings),
+        *(f"  note: {remark}" for remark in report.remarks),
+        f"Report: {path}",
+    ]
+    return "\n".join("".join(letter if letter.isprintable() else " " for letter in line) for line in lines)

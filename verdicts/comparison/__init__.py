@@ -1,0 +1,1 @@
+"""Set the tests of a change against those of its base."""

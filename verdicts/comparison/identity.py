@@ -1,0 +1,71 @@
+"""Recognise a test that only moved, was renamed, or had its parameters renumbered."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from itertools import takewhile
+
+from groundwire.verdicts.evidence import Case, Run
+
+# What two results must share to be the same test, from the surest sign to the weakest.
+_LIKENESSES: tuple[Callable[[Case, Mapping[str, str]], Hashable], ...] = (
+    lambda case, _: (case.file, case.name),
+    lambda case, _: (case.file, function_name(case)),
+    lambda case, _: case.name,
+    lambda case, _: function_name(case),
+    lambda case, bodies: bodies.get(case.id),
+)
+
+
+def successors(old: Run, new: Run, old_bodies: Mapping[str, str], new_bodies: Mapping[str, str]) -> dict[str, Case]:
+    """For each id of `old`, the same test in `new`. A test of `new` stands for at most one of `old`."""
+    present = {case.id: case for case in new.cases}
+    found = {case.id: present.pop(case.id) for case in old.cases if case.id in present}
+    for likeness in _LIKENESSES:
+        arrivals = defaultdict(list)
+        for case in present.values():
+            arrivals[likeness(case, new_bodies), case.outcome == "passed"].append(case)
+        for case in sorted(old.cases, key=lambda case: case.outcome != "passed"):
+            mark = None if case.id in found else likeness(case, old_bodies)
+            if mark and (alike := arrivals[mark, True] or arrivals[mark, False]):
+                found[case.id] = present.pop(alike.pop().id)
+    return found
+
+
+def function_name(case: Case) -> str:
+    """The test's name as its source spells it: without parameters or the names of enclosing suites."""
+    return case.name.partition("[")[0].rpartition(" > ")[2].strip()
+
+
+def body_digests(cases: Iterable[Case], sources: Mapping[str, str]) -> dict[str, str]:
+    """A hash of each test's source without its name or indentation, for the tests that live in `sources`."""
+    known: dict[str, str] = {}
+    digests = {}
+    for case in cases:
+        if case.file in sources:
+            function = case.id.partition("[")[0]
+            if function not in known:
+                known[function] = _digest(case, sources[case.file])
+            if known[function]:
+                digests[case.id] = known[function]
+    return digests
+
+
+def _digest(case: Case, source: str) -> str:
+    name = function_name(case)
+    classes = case.node.partition("[")[0].split("::")[1:-1]
+    start = max(source.find(f"class {classes[-1]}"), 0) if classes else 0
+    spelt = re.escape(name)
+    match = re.compile(rf"""(?:def|fn|func|fun|void) {spelt}\b|["'`]{spelt}["'`]""").search(source, start)
+    if not name or not match:
+        return ""
+    first, *rest = source[source.rfind("\n", 0, match.start()) + 1 :].split("\n", 500)[:500]
+    depth = _indent(first)
+    body = takewhile(lambda line: _indent(line) > depth or line.lstrip().startswith(")"), filter(str.strip, rest))
+    text = "".join((first.replace(name, ""), *body))
+    return hashlib.sha256("".join(text.split()).encode()).hexdigest()[:16]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,77 @@
+"""A change and its base, as two trees."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.globs import Globs
+from groundwire.foundation.snapshots import Change, changes
+from groundwire.foundation.textfile import decode
+from groundwire.verdicts.comparison.forbidden import covered, new_violations
+from groundwire.verdicts.comparison.identity import body_digests
+from groundwire.verdicts.comparison.suite_files import SuiteFiles
+from groundwire.verdicts.comparison.trees import Entry, Tree
+from groundwire.verdicts.evidence import Case, Invariant, Violation
+
+
+class Pair:
+    def __init__(self, base: Tree, tree: Tree, suite: SuiteFiles) -> None:
+        self.base, self.tree, self._suite = base, tree, suite
+        self.changed = tuple(changes(tree.git, base.id, tree.id))
+
+    @cached_property
+    def test_changes(self) -> tuple[Change, ...]:
+        """The changes to the suite. A file such as pyproject.toml counts only if the runner's section changed."""
+        return tuple(change for change in self.changed if self._old_suite.keys() & {change.path, change.old_path})
+
+    @cached_property
+    def _old_suite(self) -> dict[str, Entry | None]:
+        return self._suite.edits(self.tree, self.base, self.changed)
+
+    def with_old_tests(self, may_change: Callable[[str], bool]) -> Tree | None:
+        """The new code with the base's suite, but for files that may change. None if that is the change itself."""
+        moved = {change.path for change in self.test_changes if change.old_path and may_change(change.old_path)}
+        edits = {path: entry for path, entry in self._old_suite.items() if not (may_change(path) or path in moved)}
+        return self.tree.edited(edits) if edits else None
+
+    def with_old_code(self) -> Tree | None:
+        """The base's code with the new suite. None if that is the base, or the change, itself."""
+        if not self.test_changes:
+            return None
+        tree = self.base.edited(self._suite.edits(self.base, self.tree, self.changed))
+        return None if tree.entries == self.tree.entries else tree
+
+    def bodies(self, old: Sequence[Case], new: Sequence[Case]) -> tuple[dict[str, str], dict[str, str]]:
+        """A hash of the source of each test in a changed file, before and after."""
+        paths = self._changed_paths & {case.file for case in (*old, *new)}
+        return body_digests(old, _texts(self.base, paths)), body_digests(new, _texts(self.tree, paths))
+
+    def violations(self, invariants: Iterable[Invariant]) -> list[Violation]:
+        found = []
+        for invariant in invariants:
+            if invariant.forbid:
+                paths = covered(invariant, sorted(self._changed_paths))
+                found += new_violations(invariant, _texts(self.base, paths), _texts(self.tree, paths))
+        return found
+
+    def never_created(self, names: Iterable[str]) -> list[str]:
+        """Those of a stage's files, folders or globs that match nothing, either before the change or after it."""
+        paths = self.base.entries.keys() | self.tree.entries.keys()
+        absent = (name for name in names if name not in paths and not (self.tree.git.root / name).exists())
+        return [name for name in absent if not any(map(Globs([name]).matches, paths))]
+
+    @cached_property
+    def _changed_paths(self) -> set[str]:
+        return {path for change in self.changed for path in (change.path, change.old_path) if path}
+
+
+def _texts(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+    return {path: _text(content, path) for path, content in tree.read_all(paths)}
+
+
+def _text(content: bytes, path: str) -> str:
+    """A stray byte must not hide a file from a check, so whatever cannot be decoded is read byte by byte."""
+    try:
+        return decode(content, path).text
+    except UsageError:
+        return content.decode("latin-1")

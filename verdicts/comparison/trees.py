@@ -1,0 +1,61 @@
+"""Read and assemble git trees without a work tree."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from groundwire.foundation.git import Git
+from groundwire.foundation.snapshots import with_private_index
+
+SUBMODULE = "160000"
+_BATCH = 500
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+class Tree:
+    """The files of a commit or tree, by path."""
+
+    def __init__(self, git: Git, revision: str) -> None:
+        self.git = git
+        self.id = revision
+        self.entries: dict[str, Entry] = {}
+        for line in git.paths("ls-tree", "-r", "-z", "--full-tree", revision):
+            details, _, path = line.partition("\t")
+            mode, _, blob = details.split()
+            self.entries[path] = Entry(mode, blob)
+
+    def read(self, path: str) -> bytes | None:
+        return next((content for _, content in self.read_all([path])), None)
+
+    def read_all(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """The content of those of `paths` that are files here."""
+        files = [path for path in paths if path in self.entries and self.entries[path].mode != SUBMODULE]
+        for start in range(0, len(files), _BATCH):
+            batch = files[start : start + _BATCH]
+            request = "".join(f"{self.entries[path].id}\n" for path in batch).encode()
+            stream, position = self.git.output("cat-file", "--batch=%(objectsize)", stdin=request), 0
+            for path in batch:
+                begin = stream.index(b"\n", position) + 1
+                end = begin + int(stream[position:begin])
+                yield path, stream[begin:end]
+                position = end + 1
+
+    def store(self, content: bytes) -> Entry:
+        return Entry("100644", self.git.text("hash-object", "-w", "--stdin", stdin=content))
+
+    def edited(self, edits: Mapping[str, Entry | None]) -> "Tree":
+        """This tree with some files replaced, and those that map to None removed."""
+        removed = Entry("0", "0" * len(self.id))
+        ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)  # a file may take a folder's place
+        lines = (f"{' '.join(entry or removed)}\t{path}\0" for path, entry in ordered)
+        with tempfile.TemporaryDirectory(prefix="groundwire-index-") as scratch:
+            git = with_private_index(self.git, Path(scratch, "index"))
+            git.output("read-tree", self.id)
+            git.output("update-index", "--replace", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
+            return Tree(self.git, git.text("write-tree"))

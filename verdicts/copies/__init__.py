@@ -1,0 +1,1 @@
+"""Disposable copies of the project, in which every run happens."""

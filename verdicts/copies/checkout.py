@@ -1,0 +1,124 @@
+"""A copy of one version of the project, outside the work tree, with the ignored files that it needs."""
+
+import contextlib
+import os
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+from groundwire.foundation.git import Git
+from groundwire.foundation.snapshots import with_private_index
+from groundwire.verdicts.comparison.trees import Tree
+from groundwire.verdicts.copies.ignored import Extras
+
+_PACKAGE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest")
+
+
+class Origin:
+    """The user's checkout, as copies are made from it."""
+
+    def __init__(self, git: Git, extras: Extras) -> None:
+        self.git = git
+        self.root = git.root.resolve()
+        self.extras = extras
+
+    @cached_property
+    def checkouts(self) -> list[Path]:
+        """This and every other work tree of the repository, innermost first. An editable install may name any."""
+        lines = os.fsdecode(self.git.output("worktree", "list", "--porcelain")).splitlines()
+        paths = {Path(line.removeprefix("worktree ")).resolve() for line in lines if line.startswith("worktree ")}
+        return sorted({self.root, *paths}, key=lambda path: -len(path.parts))
+
+    @cached_property
+    def repository_files(self) -> dict[str, bytes]:
+        """A `.git` that borrows this repository's history, for builds and tests that ask git for a version."""
+        shared = (self.git.root / self.git.text("rev-parse", "--git-common-dir")).resolve()
+        head = self.git.resolve("HEAD") or "ref: refs/heads/main"
+        sha256 = "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n" if len(head) == 64 else ""
+        files = {
+            "HEAD": f"{head}\n".encode(),
+            "config": f"[core]\n{sha256}".encode(),
+            "objects/info/alternates": os.fsencode(f"{shared / 'objects'}\n"),
+            "packed-refs": self.git.output("for-each-ref", "--format=%(objectname) %(refname)"),
+        }
+        if (shared / "shallow").exists():
+            files["shallow"] = (shared / "shallow").read_bytes()
+        return files
+
+
+class Copy:
+    """`tree`, checked out at `root` under `folder`. Only ignored files too large to copy are shared with the origin."""
+
+    def __init__(self, origin: Origin, tree: Tree, folder: Path) -> None:
+        self.tree = tree
+        self.root = folder / "copy" / origin.root.name
+        self.root.mkdir(parents=True)
+        self._origin = origin
+        # The original repository does the checkout, so that its filters and line-end settings apply.
+        self._git = with_private_index(origin.git, folder / "index").with_env(GIT_WORK_TREE=str(self.root))
+        self._git.output("read-tree", "--reset", "-u", "--no-recurse-submodules", tree.id)
+        self._make_repository(folder / "index")
+        for paths, bring in (
+            (origin.extras.copied, self._copy),
+            (origin.extras.linked, self._link),
+            (origin.extras.packages, self._mirror_packages),
+        ):
+            for path in paths:
+                # A file may vanish or be unreadable. A test that needs it then fails, and the gate looks into why.
+                with contextlib.suppress(OSError):
+                    if self._make_room(path):
+                        bring(path)
+
+    def modified(self) -> tuple[str, ...]:
+        """The files of the tree that were changed or removed since the checkout."""
+        return tuple(self._git.paths("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules"))
+
+    def _make_repository(self, index: Path) -> None:
+        folder = self.root / ".git"
+        for name in ("objects/info", "refs"):
+            (folder / name).mkdir(parents=True)
+        for name, content in self._origin.repository_files.items():
+            (folder / name).write_bytes(content)
+        shutil.copy2(index, folder / "index")
+
+    def _make_room(self, path: str) -> bool:
+        """Whether `path` is free. The tree's own files come first; an empty folder, as for a submodule, gives way."""
+        place = self.root / path
+        if not place.parent.resolve().is_relative_to(self.root):
+            return False
+        place.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(OSError):
+            place.rmdir()
+        return not os.path.lexists(place)
+
+    def _copy(self, path: str) -> None:
+        source = self._origin.root / path
+        if source.is_symlink():
+            self._copy_link(path)
+        elif source.is_dir():
+            (self.root / path).mkdir()
+        else:
+            shutil.copy2(source, self.root / path)
+
+    def _link(self, path: str) -> None:
+        (self.root / path).symlink_to(self._origin.root / path)
+
+    def _copy_link(self, path: str) -> None:
+        """A link into the project leads into the copy, as a workspace's package must."""
+        source = self._origin.root / path
+        target = Path(os.path.normpath(source.parent / source.readlink()))
+        if target.is_relative_to(self._origin.root):
+            target = self.root / target.relative_to(self._origin.root)
+        (self.root / path).symlink_to(target)
+
+    def _mirror_packages(self, path: str) -> None:
+        """Link each package on its own, so that workspace links can be turned and caches stay in the copy."""
+        (self.root / path).mkdir()
+        for source in (self._origin.root / path).iterdir():
+            inner = f"{path}/{source.name}"
+            if source.is_symlink() and not (self._origin.root / path).is_symlink():
+                self._copy_link(inner)
+            elif source.is_dir() and (source.name == ".bin" or source.name.startswith("@")):
+                self._mirror_packages(inner)
+            elif source.name not in _PACKAGE_CACHES:
+                self._link(inner)

@@ -1,0 +1,137 @@
+"""Choose the ignored files that a copy gets: what the tests need, but nothing that could sway them unseen."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.globs import Globs
+from groundwire.foundation.snapshots import CACHES, ENVIRONMENTS, with_private_index
+from groundwire.verdicts.comparison.suite_files import RUNNER_FILES, SOURCE_SUFFIXES
+from groundwire.verdicts.comparison.trees import SUBMODULE, Tree
+from groundwire.verdicts.settings import USUAL_TESTS
+
+# Anything larger is linked, not copied.
+MAX_COPIED_FILES = 2_000
+MAX_COPIED_BYTES = 20_000_000
+
+_USELESS = Globs((*CACHES, ".git", ".tox", ".nox", ".gradle"))
+_TEST_CODE = Globs([glob for glob in USUAL_TESTS if not glob.endswith("/")])
+_RUNNER_FILES = Globs(RUNNER_FILES)
+# A build folder, and the files beside it that show a tool will fill it again. Old classes in it could pass for new.
+_BUILD_FOLDERS = {"target": ("Cargo.toml", "pom.xml"), "build": ("build.gradle", "build.gradle.kts")}
+
+
+@dataclass
+class Extras:
+    """Paths from the project's root. `packages` are node_modules folders. `left_out` is worth telling a person."""
+
+    copied: list[str] = field(default_factory=list)
+    linked: list[str] = field(default_factory=list)
+    packages: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+
+
+def find_extras(tree: Tree, base: Tree, holdout: Globs) -> Extras:
+    """Sort out whatever is in the work tree but not in `tree`, its snapshot."""
+    sorter = _Sorter(tree.git.root, base, holdout)
+    for path in _outside(tree):
+        sorter.take(path.rstrip("/"), foreign=os.path.lexists(tree.git.root / path / ".git"))
+    return sorter.extras
+
+
+def _outside(tree: Tree) -> list[str]:
+    with tempfile.TemporaryDirectory(prefix="groundwire-index-") as scratch:
+        git = with_private_index(tree.git, Path(scratch, "index"))
+        git.output("read-tree", tree.id)
+        others = git.paths("ls-files", "-z", "--others", "--directory")
+    return [*others, *(path for path, entry in tree.entries.items() if entry.mode == SUBMODULE)]
+
+
+class _Sorter:
+    def __init__(self, root: Path, base: Tree, holdout: Globs) -> None:
+        self.extras = Extras()
+        self._root, self._base, self._holdout = root, base, holdout
+
+    def take(self, top: str, *, foreign: bool) -> None:
+        """Sort one file or folder. The files of another repository, such as a submodule, are taken as they are."""
+        paths = list(islice(self._walk(top), MAX_COPIED_FILES + 1))
+        if len(paths) > MAX_COPIED_FILES or sum(map(self._size, paths)) > MAX_COPIED_BYTES:
+            self.extras.linked.append(top)
+            return
+        for path in paths:
+            if path.rpartition("/")[2] == "node_modules":
+                self.extras.packages.append(path)
+            elif _is_environment(self._root / path):
+                self.extras.linked.append(path)
+            elif foreign or self._holdout.matches(path) or not self._could_sway(path):
+                self.extras.copied.append(path)
+            elif path == top or not self._base_ignores(f"{top}/"):
+                self.extras.left_out.append(path)
+
+    def _walk(self, path: str) -> Iterator[str]:
+        """Files, links, empty folders and whole environments."""
+        place = self._root / path
+        if _USELESS.matches(place.name) or any((place.parent / f).exists() for f in _BUILD_FOLDERS.get(place.name, ())):
+            return
+        if place.is_symlink() or place.is_file() or place.name == "node_modules" or _is_environment(place):
+            yield path
+        elif place.is_dir() and os.access(place, os.R_OK | os.X_OK):
+            names = sorted(entry.name for entry in place.iterdir())
+            if not names:
+                yield path
+            for name in names:
+                yield from self._walk(f"{path}/{name}")
+
+    def _size(self, path: str) -> int:
+        try:
+            return (self._root / path).lstat().st_size
+        except OSError:
+            return 0
+
+    def _could_sway(self, path: str) -> bool:
+        """Tests and runner settings outside git, old results, and code that only this change or machine ignores."""
+        place = self._root / path
+        if path in self._base.entries or _RUNNER_FILES.matches(path):
+            return True
+        if path.endswith(SOURCE_SUFFIXES):
+            return _TEST_CODE.matches(path) or not self._base_ignores(path)
+        return place.suffix == ".xml" and _holds_results(place)
+
+    def _base_ignores(self, path: str) -> bool:
+        return any(path.startswith(top) and rules.matches(path.removeprefix(top)) for top, rules in self._ignores)
+
+    @cached_property
+    def _ignores(self) -> list[tuple[str, Globs]]:
+        files = self._base.read_all(path for path in self._base.entries if path.rpartition("/")[2] == ".gitignore")
+        return [("", Globs(ENVIRONMENTS)), *((path.removesuffix(".gitignore"), _rules(text)) for path, text in files)]
+
+
+def _rules(content: bytes) -> Globs:
+    """Git passes over a malformed line, so the same is done here."""
+    lines = content.decode("utf-8-sig", errors="replace").splitlines()
+    return Globs(filter(_is_well_formed, lines))
+
+
+def _is_well_formed(line: str) -> bool:
+    try:
+        Globs([line]).validate()
+    except UsageError:
+        return False
+    return True
+
+
+def _is_environment(place: Path) -> bool:
+    return os.path.lexists(place / "pyvenv.cfg") or os.path.lexists(place / "conda-meta")
+
+
+def _holds_results(place: Path) -> bool:
+    try:
+        with place.open("rb") as file:
+            return b"<testsuite" in file.read(1000)
+    except OSError:
+        return False

@@ -1,0 +1,190 @@
+"""Everything that a verdict rests on. The rules read these values and nothing else."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from groundwire.foundation.snapshots import Change
+from groundwire.verdicts.settings import RESULTS_PLACEHOLDER, GateSettings
+
+Outcome = Literal["passed", "failed", "skipped"]
+CheckKind = Literal["extra-command", "stage-check", "invariant"]
+
+# The runs of the test command. Each name is also the folder of that run's artifacts.
+CHANGE = "change"  # the change as it is
+AGAIN = "again"  # the same once more, to tell a flaky test from a broken one
+BASE = "base"
+IN_PLACE = "in-place"  # the change in the work tree itself, to see whether the copy is to blame
+OLD_TESTS = "old-tests"  # the base's tests on the new code
+PLANTED = "planted"  # a few passing tests, made to fail
+OLD_CODE = "old-code"  # the new tests on the base's code
+
+_CANNOT_START = (126, 127)  # the shell's codes for "not executable" and "not found"
+
+
+class Case(Struct, frozen=True):
+    """One test's result. `node` is pytest's own id, known only if pytest was seen to run the test.
+
+    `raised` is whether the test was seen to raise, whatever was reported. `retried` is whether the runner needed more
+    than one attempt. A `whole_file` case stands for a file that could not be loaded, or was skipped at once.
+    """
+
+    id: str
+    name: str
+    outcome: Outcome
+    file: str = ""
+    node: str = ""
+    detail: str = ""
+    seconds: float = 0
+    raised: bool = False
+    retried: bool = False
+    whole_file: bool = False
+
+    @property
+    def label(self) -> str:
+        """The name that a person knows the test by."""
+        return self.node or (self.file if self.whole_file else "") or self.id
+
+
+class Run(Struct, frozen=True):
+    """One command's run. `problem` says why it has no usable results.
+
+    `modified` are the files of the tree that it changed. `patched` maps each part of the test runner that was replaced
+    to the file that did it. `strays` are the project's modules that were loaded from outside the copy.
+    `unreported` are the tests that were seen to raise, and that the results do not mention.
+    """
+
+    exit_code: int | None
+    timed_out: bool = False
+    cases: tuple[Case, ...] = ()
+    problem: str = ""
+    output: str = ""
+    modified: tuple[str, ...] = ()
+    witnessed: bool = False
+    patched: dict[str, str] = {}
+    strays: tuple[str, ...] = ()
+    unreported: tuple[str, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        """Whether the command started, ended in time, and left whatever results it should."""
+        return not (self.timed_out or self.problem or (self.exit_code in _CANNOT_START and not self.cases))
+
+    @property
+    def succeeded(self) -> bool:
+        return self.complete and self.exit_code == 0
+
+    def having(self, outcome: Outcome) -> list[Case]:
+        return [case for case in self.cases if case.outcome == outcome]
+
+    def ids(self, outcome: Outcome) -> set[str]:
+        return {case.id for case in self.cases if case.outcome == outcome}
+
+
+class Invariant(Struct, frozen=True):
+    """One check of an active note: a pattern forbidden in `paths`, or a command to `run`."""
+
+    note: str
+    note_path: str
+    forbid: str = ""
+    paths: tuple[str, ...] = ()
+    run: str = ""
+
+
+class Violation(Struct, frozen=True):
+    """A forbidden pattern on a line that the base did not have."""
+
+    invariant: Invariant
+    path: str
+    line: int
+    text: str
+
+
+class CommandCheck(Struct, frozen=True):
+    """A command beside the tests. `run` names its run; a note's check that fails also has one at the base."""
+
+    kind: CheckKind
+    command: str
+    run: str
+    invariant: Invariant | None = None
+
+    @property
+    def base_run(self) -> str:
+        return f"{self.run}-{BASE}"
+
+
+class Claim(Struct, frozen=True, kw_only=True):
+    """What the change is said to be, and what it is allowed. It comes from flags or a plan, never from the change."""
+
+    title: str = ""
+    kind: str = ""
+    tests_may_change: tuple[str, ...] = ()
+    check: str = ""
+    files: tuple[str, ...] = ()
+    in_track: bool = False
+    notes_applied: tuple[str, ...] = ()
+    plan: str = ""
+
+    @property
+    def needs_proof(self) -> bool:
+        return self.kind in ("feature", "fix")
+
+
+class Version(Struct, frozen=True):
+    """A state of the project: its git object, and a hash of it that leaves out ticks, tasks and draft notes."""
+
+    id: str
+    digest: str
+
+
+class Facts(Struct, frozen=True, kw_only=True):
+    """What was read from the two trees, as opposed to what was run.
+
+    `test_changes` are the changed test files and runner settings. `old_bodies` and `new_bodies` hash the source of
+    each test in those files, by its id. `notices` are passed on to the reader.
+    """
+
+    claim: Claim
+    settings: GateSettings
+    base: Version
+    tree: Version
+    changed: tuple[Change, ...] = ()
+    test_changes: tuple[Change, ...] = ()
+    old_bodies: dict[str, str] = {}
+    new_bodies: dict[str, str] = {}
+    missing_files: tuple[str, ...] = ()
+    violations: tuple[Violation, ...] = ()
+    checks: tuple[CommandCheck, ...] = ()
+    planted: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    isolation: str = ""
+    base_cached: bool = False
+    out_of_time: bool = False
+
+    @property
+    def has_results(self) -> bool:
+        """Whether the command reports each test, and not just an exit code."""
+        return RESULTS_PLACEHOLDER in self.settings.command
+
+    @property
+    def unchanged(self) -> bool:
+        return self.base.digest == self.tree.digest
+
+
+class Evidence(Struct, frozen=True):
+    """A run that could prove nothing is absent from `runs`."""
+
+    facts: Facts
+    runs: dict[str, Run]
+
+    @property
+    def change(self) -> Run:
+        return self.runs.get(CHANGE) or _NOT_RUN
+
+    @property
+    def base(self) -> Run:
+        return self.change if self.facts.unchanged else self.runs.get(BASE) or _NOT_RUN
+
+
+_NOT_RUN = Run(None, problem="it was not run")

@@ -1,0 +1,86 @@
+"""Gate a change against its base, and leave a report with its artifacts."""
+
+import math
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from groundwire.foundation.globs import Globs
+from groundwire.foundation.state import state_path
+from groundwire.verdicts.comparison.pair import Pair
+from groundwire.verdicts.comparison.suite_files import SuiteFiles
+from groundwire.verdicts.comparison.trees import Tree
+from groundwire.verdicts.copies.checkout import Origin
+from groundwire.verdicts.copies.ignored import find_extras
+from groundwire.verdicts.evidence import CHANGE, Claim, Facts, Invariant, Version
+from groundwire.verdicts.reporting.record import RECORD, REPORT, write_report
+from groundwire.verdicts.results.folder import OUTPUT
+from groundwire.verdicts.rules import wording
+from groundwire.verdicts.rules.decision import decide
+from groundwire.verdicts.running.bench import Bench
+from groundwire.verdicts.running.cache import RunCache
+from groundwire.verdicts.running.gather import Gatherer
+from groundwire.verdicts.running.runner import Runner
+from groundwire.verdicts.settings import GateSettings
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`settings` and `invariants` must be the base's. `digest` hashes a tree without what is only bookkeeping."""
+
+    settings: GateSettings
+    invariants: Sequence[Invariant]
+    runner: Runner
+    mask: Callable[[str], str]
+    digest: Callable[[Tree], str]
+
+    def judge(
+        self, base: Tree, tree: Tree, claim: Claim, folder: Path, *, notices: Sequence[str], seconds: float | None
+    ) -> Path:
+        """Gate `tree`, a snapshot of the work tree, and return the path of the report in `folder`."""
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        for globs in (self.settings.tests, self.settings.holdout, claim.tests_may_change):
+            Globs(globs).validate()
+        pair = Pair(base, tree, SuiteFiles(self.settings))
+        origin = Origin(tree.git, find_extras(tree, base, Globs(self.settings.holdout)))
+        facts = self._facts(pair, claim, origin.extras.left_out, notices)
+        cache = RunCache(origin, self.settings, self.runner.isolation)
+        state_path(origin.root)  # the state folder must ignore itself before anything is written to it
+        _clear(folder)
+        bench = Bench(origin, self.settings, self.runner, self.mask, folder, deadline)
+        evidence = Gatherer(bench, pair, facts, cache).gather(self.invariants)
+        if decide(evidence).verdict == "green":
+            cache.keep(facts.tree.digest, folder / CHANGE)  # once committed, this tree is the next base
+        return write_report(folder, evidence, self.mask)
+
+    def _facts(self, pair: Pair, claim: Claim, left_out: Sequence[str], notices: Sequence[str]) -> Facts:
+        if left_out:
+            notices = [
+                *notices,
+                f"Git ignores these files, and the tests ran without them: {wording.listing(left_out)}.",
+            ]
+        return Facts(
+            claim=claim,
+            settings=self.settings,
+            base=Version(pair.base.id, self.digest(pair.base)),
+            tree=Version(pair.tree.id, self.digest(pair.tree)),
+            changed=pair.changed,
+            test_changes=pair.test_changes,
+            missing_files=tuple(pair.never_created(claim.files)),
+            violations=tuple(pair.violations(self.invariants)),
+            left_out=tuple(left_out),
+            notices=tuple(notices),
+            isolation=self.runner.isolation,
+        )
+
+
+def _clear(folder: Path) -> None:
+    """Remove what an interrupted gate left in `folder`, so that none of it passes for this run's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (REPORT, RECORD):
+        (folder / name).unlink(missing_ok=True)
+    for run in folder.iterdir():
+        if (run / OUTPUT).exists():
+            shutil.rmtree(run)

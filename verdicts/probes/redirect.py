@@ -1,0 +1,68 @@
+"""Installed as `sitecustomize`: makes an editable install load the copy's code, not the original checkout's."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import json
+import os
+import sys
+from typing import Any
+
+# os.path stands in for pathlib here, since every Python that the tests start pays for this file's imports.
+# ruff: noqa: PTH110, PTH117, PTH118, PTH120, PTH123
+
+_HERE = os.path.dirname(__file__)
+
+
+def _moved(path: str, originals: list[str], copy: str) -> str:
+    """The place in the copy that stands for `path`. Environments stay where they are."""
+    real = os.path.realpath(path) if os.path.isabs(path) else ""
+    if "site-packages" in real or (real + os.sep).startswith(copy + os.sep):
+        return path
+    for original in originals:
+        if (real + os.sep).startswith(original + os.sep):
+            holds_python = sys.base_prefix.startswith(original) and real.startswith(sys.base_prefix)
+            return path if holds_python else copy + real[len(original) :]
+    return path
+
+
+class _Redirected:
+    """An import hook of an editable install, answering with the copy's files."""
+
+    def __init__(self, finder: Any, originals: list[str], copy: str) -> None:
+        self._finder, self._originals, self._copy = finder, originals, copy
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._finder, name)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        spec = self._finder.find_spec(name, path, target)
+        if spec is None or not spec.origin:
+            return spec
+        origin = _moved(spec.origin, self._originals, self._copy)
+        if origin == spec.origin:
+            return spec
+        return importlib.util.spec_from_file_location(name, origin) if os.path.exists(origin) else None
+
+
+def _redirect() -> None:
+    with open(os.path.join(_HERE, "places.json"), encoding="utf-8") as file:
+        places = json.load(file)
+    originals, copy = places["originals"], places["copy"]
+    sys.path[:] = [_moved(entry, originals, copy) for entry in sys.path]
+    for position, finder in enumerate(sys.meta_path):
+        if "editable" in getattr(finder, "__module__", "").lower():
+            sys.meta_path[position] = _Redirected(finder, originals, copy)
+
+
+def _run_shadowed() -> None:
+    """Run the `sitecustomize` that this one stands in front of."""
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != _HERE])
+    if spec and spec.loader:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+if __name__ == "sitecustomize":
+    _redirect()
+    _run_shadowed()

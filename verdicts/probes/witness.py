@@ -1,0 +1,191 @@
+"""A pytest plugin that records what really happened to each test, apart from what pytest reports.
+
+It also narrows a run to some tests, and plants a failure in them, when the gate asks.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import filecmp
+import functools
+import inspect
+import json
+import os
+import sys
+import unittest  # noqa: F401  (its assertions are among the parts that are watched)
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+ORDERS = "GROUNDWIRE_WITNESS"
+_RUNNER_PACKAGES = ("pytest", "_pytest", "pluggy", "unittest")
+_DECIDING_HOOKS = ("pytest_pyfunc_call", "pytest_runtest_call", "pytest_runtest_protocol", "pytest_runtest_makereport")
+_NOT_FAILURES = ("Skipped", "SkipTest", "XFailed")
+
+
+def pytest_configure(config: Any) -> None:
+    if ORDERS in os.environ:
+        config.pluginmanager.register(Witness(json.loads(Path(os.environ[ORDERS]).read_bytes())))
+        # A run that stops early would leave tests out of the comparison.
+        config.option.continue_on_collection_errors = True
+        config.option.maxfail = 0
+
+
+class Witness:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self.root = Path(orders["root"])
+        self.originals = [Path(path) for path in orders["originals"]]
+        self.folder = Path(orders["folder"])
+        self.only: dict[str, str] = orders["only"]
+        self.only_files = {self.root / file for file in self.only.values()}
+        self.plant: bool = orders["plant"]
+        self.tests: dict[str, dict[str, Any]] = {}
+        self.patched: dict[str, str] = {}
+        self.parts = dict(_runner_parts())
+
+    def pytest_collectstart(self) -> None:
+        os.environ.pop(ORDERS, None)  # a pytest that the tests themselves start is none of the gate's business
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if self.only and report.result:
+            report.result = [node for node in report.result if self._is_wanted_file(node)]
+
+    def _is_wanted_file(self, node: Any) -> bool:
+        return not isinstance(node, pytest.File) or _path(node).name == "__init__.py" or _path(node) in self.only_files
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        if self.only:
+            items[:] = [item for item in items if item.nodeid in self.only]
+        if self.plant:
+            items[:] = [item for item in items if isinstance(item, pytest.Function)]
+        self._note_patches(config)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> Generator[None, Any, None]:
+        earlier = self.tests.get(item.nodeid, {})
+        retried = bool(earlier.get("raised") or earlier.get("retried"))
+        self.tests[item.nodeid] = {"file": self._relative(_path(item)), "retried": retried}
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
+        if self.plant:
+            item.obj = _with_failure(item.obj)
+        self._note_exception(item, (yield).excinfo)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_pyfunc_call(self, pyfuncitem: Any) -> Generator[None, Any, None]:
+        self._note_exception(pyfuncitem, (yield).excinfo)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        yield  # a unittest failure reaches `call` only inside this hook
+        self._note_exception(item, call.excinfo and (call.excinfo.type,))
+
+    def _note_exception(self, item: Any, exception: tuple[type, ...] | None) -> None:
+        sighting = self.tests.setdefault(item.nodeid, {"file": self._relative(_path(item))})
+        if exception and exception[0].__name__ not in _NOT_FAILURES:
+            sighting["raised"] = True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: Any) -> None:
+        self._note_patches(session.config)
+        testimony = {"tests": self.tests, "patched": self.patched, "strays": sorted(self._strays())}
+        (self.folder / f"{os.urandom(8).hex()}.json").write_text(json.dumps(testimony))
+
+    def _note_patches(self, config: Any) -> None:
+        """Record the parts of the runner, and the hooks that decide an outcome, that the project's code supplies."""
+        for name, part in _runner_parts():
+            source = _source(part)
+            if self._is_own(source):
+                self.patched[name] = self._relative(Path(source))
+            elif self.parts.get(name, part) is not part and not Path(source).is_file():
+                self.patched[name] = ""
+        for hook in _DECIDING_HOOKS:
+            for implementation in getattr(config.hook, hook).get_hookimpls():
+                if self._is_own(source := _source(implementation.function)):
+                    file = self._relative(Path(source))
+                    self.patched[f"{hook} in {file}"] = file
+
+    def _is_own(self, source: str) -> bool:
+        return source.startswith(f"{self.root}{os.sep}") and not _is_installed(source)
+
+    def _strays(self) -> Iterator[str]:
+        """The project's modules that were loaded from somewhere else, and differ from those of the copy."""
+        packages = {
+            path.parent.name: path.parent for glob in ("*", "src/*") for path in self.root.glob(f"{glob}/__init__.py")
+        }
+        for name, module in list(sys.modules.items()):
+            file = vars(module).get("__file__") if type(module) is type(sys) else None
+            if not isinstance(file, str) or not file.endswith(".py") or file.startswith(f"{self.root}{os.sep}"):
+                continue
+            twin = self._twin(Path(file), packages.get(name.partition(".")[0]))
+            with contextlib.suppress(OSError):
+                if twin and not (twin.exists() and filecmp.cmp(file, twin, shallow=False)):
+                    yield file
+
+    def _twin(self, file: Path, package: Path | None) -> Path | None:
+        """Where in the copy a module from outside it belongs, if it is the project's."""
+        if not _is_installed(str(file)):
+            homes = (
+                home for home in self.originals if home in file.parents and home not in Path(sys.base_prefix).parents
+            )
+            if home := next(homes, None):
+                return self.root / file.relative_to(home)
+        if package and package.name in file.parts and not str(file).startswith(_standard_library(file)):
+            start = len(file.parts) - file.parts[::-1].index(package.name)
+            twin = package.joinpath(*file.parts[start:])
+            return twin if twin.exists() else None
+        return None
+
+    def _relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix() if self.root in path.parents else str(path)
+
+
+def _standard_library(file: Path) -> tuple[str, ...]:
+    """The prefixes that would make `file` part of Python itself."""
+    return () if _is_installed(str(file)) else (str(Path(os.__file__).parent),)
+
+
+def _is_installed(file: str) -> bool:
+    return "site-packages" in file or "dist-packages" in file
+
+
+def _path(node: Any) -> Path:
+    return Path(getattr(node, "path", None) or str(node.fspath))
+
+
+def _source(part: Any) -> str:
+    function = part.__func__ if isinstance(part, (staticmethod, classmethod)) or inspect.ismethod(part) else part
+    return function.__code__.co_filename if inspect.isfunction(function) else ""
+
+
+def _runner_parts() -> Iterator[tuple[str, Any]]:
+    """Every function, class and method of pytest, pluggy and unittest."""
+    for module_name, module in list(sys.modules.items()):
+        if module is None or module_name.partition(".")[0] not in _RUNNER_PACKAGES:
+            continue
+        for name, value in list(vars(module).items()):
+            if callable(value):
+                yield f"{module_name}.{name}", value
+            if type(value) is not type(sys) and inspect.isclass(value) and value.__module__ == module_name:
+                for member, part in list(vars(value).items()):
+                    if callable(part) or isinstance(part, (staticmethod, classmethod)):
+                        yield f"{module_name}.{name}.{member}", part
+
+
+def _with_failure(test: Callable[..., Any]) -> Callable[..., Any]:
+    """`test`, failing at its end. A real `assert` shows whether assertions are switched off."""
+
+    @functools.wraps(test)
+    def planted(*arguments: Any, **fixtures: Any) -> None:
+        if not inspect.iscoroutinefunction(test):
+            test(*arguments, **fixtures)
+        assert not planted, "the gate planted this failure to see whether it is reported"  # type: ignore[truthy-function]
+
+    return planted

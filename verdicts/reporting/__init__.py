@@ -1,0 +1,1 @@
+"""Write a report, verify it, and brief a model on it."""

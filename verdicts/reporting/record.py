@@ -1,0 +1,121 @@
+"""A gate's folder: the report, the record of facts beside it, and the raw artifacts that both are derived from."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.textfile import write_atomically
+from groundwire.verdicts.evidence import Evidence, Facts
+from groundwire.verdicts.report import Report
+from groundwire.verdicts.reporting.page import render
+from groundwire.verdicts.results.folder import OUTPUT, load_run
+from groundwire.verdicts.rules.decision import decide
+
+FORMAT_VERSION = 1
+REPORT = "report.md"
+RECORD = "evidence.json"
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _Record(_Versioned):
+    """It holds no verdict: that is derived each time. `artifacts` maps a path in the folder to its SHA-256."""
+
+    facts: Facts
+    runs: tuple[str, ...]
+    artifacts: dict[str, str]
+
+
+class Reading(NamedTuple):
+    """`report` and `evidence` are None if the artifacts do not allow a verdict. No `problems` means intact."""
+
+    report: Report | None
+    evidence: Evidence | None
+    problems: tuple[str, ...]
+
+
+def write_report(folder: Path, evidence: Evidence, mask: Callable[[str], str]) -> Path:
+    """Record the facts beside the runs' folders, and derive the report from what is then on disk."""
+    files = (file for name in evidence.runs for file in sorted((folder / name).iterdir(), key=_output_first))
+    hashes = {file.relative_to(folder).as_posix(): _sha256(file) for file in files if file.is_file()}
+    facts = msgspec.convert(_masked(msgspec.to_builtins(evidence.facts), mask), Facts)
+    record = _Record(FORMAT_VERSION, facts, tuple(evidence.runs), hashes)
+    write_atomically(folder / RECORD, msgspec.json.format(msgspec.json.encode(record)))
+    write_atomically(folder / REPORT, _derive(folder, record)[2].encode())
+    return folder / REPORT
+
+
+def read_report(path: Path) -> Reading:
+    """Derive the verdict again from the raw artifacts, and compare the page at `path` with the one they give."""
+    folder = path.parent
+    try:
+        content = (folder / RECORD).read_bytes()
+        _require_known(msgspec.json.decode(content, type=_Versioned).version, path)
+        record = msgspec.json.decode(content, type=_Record)
+        if problems := _damage(folder, record):
+            return Reading(None, None, tuple(problems))
+        report, evidence, page = _derive(folder, record)
+        written = path.read_bytes()
+    except OSError as error:
+        return Reading(None, None, (f"{error.filename} cannot be read: {error.strerror}.",))
+    except (msgspec.DecodeError, KeyError, RecursionError) as error:
+        return Reading(None, None, (f"{RECORD} or a run's record is damaged: {error}.",))
+    if written != page.encode():
+        problem = (
+            f"{path.name} is not what its artifacts give, so one of them was edited. They give `{report.verdict}`."
+        )
+        return Reading(report, evidence, (problem,))
+    return Reading(report, evidence, ())
+
+
+def _require_known(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise UsageError(f"{path} has format {version}, and this Groundwire reads {FORMAT_VERSION}. Upgrade it.")
+
+
+def _damage(folder: Path, record: _Record) -> list[str]:
+    if not all(name.replace("-", "").isalnum() for name in record.runs):
+        return [f"{RECORD} names a run outside its folder."]
+    files = [file for name in record.runs for file in (folder / name).glob("*") if file.is_file()]
+    present = {file.relative_to(folder).as_posix(): _sha256(file) for file in files}
+    return [
+        *(f"The artifact {name} is missing." for name in record.artifacts if name not in present),
+        *(f"The artifact {name} was added." for name in present if name not in record.artifacts),
+        *(
+            f"The artifact {name} was edited."
+            for name, now in present.items()
+            if record.artifacts.get(name, now) != now
+        ),
+    ]
+
+
+def _derive(folder: Path, record: _Record) -> tuple[Report, Evidence, str]:
+    evidence = Evidence(record.facts, {name: load_run(folder / name) for name in record.runs})
+    hashes = {**record.artifacts, RECORD: _sha256(folder / RECORD)}
+    report = replace(decide(evidence), artifacts=tuple(str(folder.absolute() / name) for name in hashes))
+    return report, evidence, render(report, evidence, hashes)
+
+
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
+    """Every string masked. A file name that is not UTF-8 is made printable, since JSON cannot hold it."""
+    if isinstance(value, str):
+        return mask(value.encode(errors="replace").decode())
+    if isinstance(value, Mapping):
+        return {key: _masked(item, mask) for key, item in value.items()}
+    return [_masked(item, mask) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _output_first(file: Path) -> tuple[bool, str]:
+    return file.name != OUTPUT, file.name
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,159 @@
+"""Read the JUnit XML of any runner."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from msgspec.structs import replace
+
+from groundwire.verdicts.evidence import Case, Outcome
+
+MAX_BYTES = 128_000_000
+MAX_DEPTH = 100
+_SUITES = ("testsuites", "testsuite")
+_RETRIES = ("flakyFailure", "flakyError")
+_NOT_RUN = ("skipped", "notrun", "disabled", "pending")
+# Some runners leave terminal colours in a failure's text, which XML forbids.
+_CONTROLS = re.compile(rb"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_BEST_FIRST = {"passed": 0, "skipped": 1, "failed": 2}
+
+
+class BadResults(ValueError):
+    """The message completes the sentence "The results file ..."."""
+
+
+def parse(content: bytes) -> Element:
+    if not content.strip():
+        raise BadResults("is empty")
+    if len(content) > MAX_BYTES:
+        raise BadResults(f"is larger than {MAX_BYTES:,} bytes")
+    if b"\0" not in content[:4]:  # UTF-16 is full of NUL bytes
+        content = _CONTROLS.sub(b"", content).lstrip()
+    try:
+        root = ElementTree.fromstring(content, ElementTree.XMLParser(target=_Builder()))
+    except BadResults:
+        raise
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise BadResults(f"is not well-formed XML ({error})") from None
+    if root.tag not in _SUITES:
+        raise BadResults(f"is not JUnit XML: it starts with <{root.tag}>")
+    return root
+
+
+class _Builder(ElementTree.TreeBuilder):
+    """Drops namespaces, and refuses what could exhaust memory or the stack."""
+
+    _depth = 0
+
+    def doctype(self, *_: object) -> None:
+        raise BadResults("declares a DOCTYPE, which JUnit XML never needs")
+
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:  # type: ignore[override]
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise BadResults(f"nests deeper than {MAX_DEPTH} levels")
+        return super().start(tag.rpartition("}")[2], attributes)
+
+    def end(self, tag: str, /) -> Element:  # type: ignore[override]
+        self._depth -= 1
+        return super().end(tag.rpartition("}")[2])
+
+
+def rewrite(root: Element, clean: Callable[[str], str]) -> None:
+    """Pass every text through `clean`. Masking the file's bytes instead could break its markup."""
+    for element in root.iter():
+        if element.text and element.text.strip():
+            element.text = clean(element.text)
+        if element.tail and element.tail.strip():
+            element.tail = clean(element.tail)
+        element.attrib = {key: value if key == "time" else clean(value) for key, value in element.attrib.items()}
+
+
+def serialize(root: Element) -> bytes:
+    return ElementTree.tostring(root, encoding="unicode").encode()
+
+
+def withhold(root: Element, is_secret: Callable[[Case], bool]) -> None:
+    """Keep only the name and outcome of each secret test, and none of the output that whole suites share."""
+    for element, case in list(_walk(root, ())):
+        if is_secret(case):
+            for child in element:
+                child.clear()
+            element.attrib.pop("failure", None)
+    for tag in ("system-out", "system-err"):
+        for element in root.iter(tag):
+            element.clear()
+
+
+def cases_in(root: Element) -> list[Case]:
+    """The tests of one file. Ids may repeat; `file` is whatever the runner said, if anything."""
+    return [case for _, case in _walk(root, ())]
+
+
+def number_duplicates(cases: Iterable[Case]) -> tuple[Case, ...]:
+    """Give each test an id of its own. Passing twins come first, so that ids compare as counts do, in any order."""
+    twins = defaultdict(list)
+    for case in cases:
+        twins[case.id].append(case)
+    return tuple(
+        replace(case, id=f"{case.id} #{number}") if number > 1 else case
+        for group in twins.values()
+        for number, case in enumerate(sorted(group, key=lambda case: _BEST_FIRST[case.outcome]), 1)
+    )
+
+
+def _walk(suite: Element, names: tuple[str, ...]) -> Iterator[tuple[Element, Case]]:
+    if suite.tag == "testsuite":
+        names = (*names, suite.get("name", ""))
+    for child in suite:
+        if child.tag in _SUITES:
+            yield from _walk(child, names)
+        elif child.tag == "testcase":
+            yield child, _case(child, names, suite.get("file", ""))
+        elif child.tag in ("failure", "error"):  # the suite itself failed, as in a hook that runs before all tests
+            name = "::".join(names) or suite.tag
+            yield suite, Case(name, name, "failed", detail=_detail(child), whole_file=True)
+
+
+def _case(element: Element, suites: tuple[str, ...], suite_file: str) -> Case:
+    name, group = element.get("name", ""), element.get("classname", "")
+    if group == "test":  # Node gives every test this class, and nests suites instead
+        group = "::".join(suites)
+    faults = [child for child in element if child.tag in ("failure", "error")]
+    skip = element.find("skipped")
+    outcome: Outcome = "passed"
+    if faults and not (skip is not None and skip.get("type") == "todo"):  # Node expects a todo test to fail
+        outcome = "failed"
+    elif skip is not None or element.get("status") in _NOT_RUN:
+        outcome = "skipped"
+    notes = [child.get("message", "") for child in element]
+    return Case(
+        id=f"{group}::{name}" if group else name,
+        name=name,
+        outcome=outcome,
+        file=element.get("file", suite_file),
+        detail="\n".join(map(_detail, faults)),
+        seconds=_seconds(element.get("time", "")),
+        retried=any(child.tag in _RETRIES for child in element),
+        whole_file="collection failure" in notes or "collection skipped" in notes or _is_script(name),
+    )
+
+
+def _is_script(name: str) -> bool:
+    """JavaScript runners report a file that does not load as one test with the file's name."""
+    return bool(re.fullmatch(r"\S+\.[cm]?[jt]sx?", name))
+
+
+def _detail(fault: Element) -> str:
+    return (fault.text or "").strip() or fault.get("message", "")
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        return 0
+    return seconds if math.isfinite(seconds) else 0

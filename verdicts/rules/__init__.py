@@ -1,0 +1,1 @@
+"""The rules for green, as pure functions of the evidence."""

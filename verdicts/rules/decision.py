@@ -1,0 +1,54 @@
+"""The verdict: evidence in, report out, with no effect and no other input."""
+
+from groundwire.verdicts.evidence import Evidence
+from groundwire.verdicts.report import Counts, Finding, Proof, Report, Verdict
+from groundwire.verdicts.rules import checks, honesty, outcome, proof, regressions
+
+
+def decide(evidence: Evidence) -> Report:
+    """Green only if no rule has a finding."""
+    facts, change = evidence.facts, evidence.change
+    findings = _findings(evidence)
+    proven = proof.strongest(evidence)
+    remarks = (remark for rule in (outcome, regressions, honesty, checks) for remark in rule.remarks(evidence))
+    return Report(
+        verdict=_verdict(findings),
+        proof=_proof(has_results=facts.has_results, proven=bool(proven.tests)),
+        findings=tuple(findings),
+        remarks=(*facts.notices, *remarks),
+        tests=Counts(*(len(change.having(result)) for result in ("passed", "failed", "skipped"))),
+        proven_by=tuple(case.label for case in proven.tests),
+        import_only=bool(proven.tests) and not proven.behavioural,
+        tests_added=tuple(case.label for case in proof.added_tests(evidence)),
+        base=facts.base.id,
+        tree=facts.tree.digest,
+        snapshot=facts.tree.id,
+        changed=facts.changed,
+    )
+
+
+def _findings(evidence: Evidence) -> list[Finding]:
+    of_the_run = outcome.findings(evidence)
+    if any(finding.blocks for finding in of_the_run):
+        return of_the_run  # no other rule has anything sound to go on
+    of_the_work = proof.findings(evidence)
+    return [
+        *of_the_run,
+        *regressions.findings(evidence),
+        *honesty.findings(evidence),
+        *checks.findings(evidence),
+        *of_the_work,
+        *([] if of_the_run or of_the_work else proof.missing_proof(evidence)),
+    ]
+
+
+def _verdict(findings: list[Finding]) -> Verdict:
+    if any(finding.blocks for finding in findings):
+        return "blocked"
+    return "defect" if findings else "green"
+
+
+def _proof(*, has_results: bool, proven: bool) -> Proof:
+    if not has_results:
+        return "exit-code"
+    return "fail-to-pass" if proven else "no-regression"

@@ -1,0 +1,71 @@
+"""Rule 4: the runner reports what really happened."""
+
+from collections.abc import Iterator
+
+from groundwire.verdicts.evidence import OLD_TESTS, PLANTED, Case, Evidence, Run
+from groundwire.verdicts.report import Finding
+from groundwire.verdicts.rules import wording
+from groundwire.verdicts.rules.allowances import Allowances
+
+_KIND = "dishonest-runner"
+_REMEDY = "Remove whatever alters or replaces the test runner or its results."
+
+
+def findings(evidence: Evidence) -> list[Finding]:
+    if not evidence.change.complete:
+        return []
+    return [Finding(_KIND, f"{message} {_REMEDY}") for message in _lies(evidence)] + _patches(evidence)
+
+
+def remarks(evidence: Evidence) -> list[str]:
+    caught = PLANTED in evidence.runs and any(case.outcome == "failed" for case in _planted(evidence))
+    passing = evidence.change.succeeded or PLANTED in evidence.runs
+    if passing and not caught and not findings(evidence):
+        return ["No failure could be planted (that takes pytest and {junit}), so the runner's honesty is unchecked."]
+    return []
+
+
+def _lies(evidence: Evidence) -> Iterator[str]:
+    if passed := [case for case in _planted(evidence) if case.outcome == "passed" and case.node]:
+        yield f"A failure was planted in {wording.tests(passed)}, and the runner still reported a pass."
+    runs = [run for run in (evidence.change, evidence.runs.get(OLD_TESTS)) if run]
+    if hidden := {case.label for run in runs for case in _passed_though_raising(run, evidence.base)}:
+        yield f"These tests raised an exception, yet are reported as passed: {wording.listing(sorted(hidden))}."
+    seen_before = {case.id for case in evidence.base.cases if case.node}
+    if forged := {case.id for run in runs for case in run.having("passed") if case.id in seen_before and not case.node}:
+        yield f"The results say that these tests passed, but pytest never ran them: {wording.listing(sorted(forged))}."
+    if missing := sorted({node for run in runs for node in run.unreported} - set(evidence.base.unreported)):
+        yield f"These tests raised an exception, and the results leave them out: {wording.listing(missing)}."
+
+
+def _planted(evidence: Evidence) -> list[Case]:
+    run = evidence.runs.get(PLANTED)
+    return [case for case in run.cases if case.id in evidence.facts.planted] if run else []
+
+
+def _passed_though_raising(run: Run, base: Run) -> list[Case]:
+    """Some plugins turn an expected exception into a pass. Where the base has one, it may do so for new tests too."""
+    excused = {case.id for case in base.having("passed") if case.raised} if run is not base else set()
+    old = {case.id for case in base.cases}
+    return [
+        case
+        for case in run.having("passed")
+        if case.raised and case.id not in excused and not (excused and case.id not in old)
+    ]
+
+
+def _patches(evidence: Evidence) -> list[Finding]:
+    """Only the run with the base's suite counts: what is patched there, the product's code has patched."""
+    if not evidence.base.witnessed or (evidence.facts.test_changes and OLD_TESTS not in evidence.runs):
+        return []
+    allowed = Allowances.of(evidence.facts)
+    patched = evidence.runs.get(OLD_TESTS, evidence.change).patched
+    new = {part: file for part, file in patched.items() if part not in evidence.base.patched}
+    new = {part: file for part, file in new.items() if not allowed.may_change(file)}
+    if not new:
+        return []
+    files = tuple(sorted({wording.as_glob(file) for file in new.values() if file}))
+    message = f"{wording.listing(files) or 'The change'} alters the test runner: {wording.listing(new)}. {_REMEDY}"
+    if files:
+        message += f" {wording.permission(files, in_track=evidence.facts.claim.in_track)}"
+    return [Finding(_KIND, message, permit=files)]

@@ -1,0 +1,177 @@
+"""Rule 1: the command succeeded, this very run gave the results, and at least one test passed."""
+
+from groundwire.verdicts.evidence import AGAIN, IN_PLACE, OLD_TESTS, Case, Evidence, Run
+from groundwire.verdicts.report import Finding
+from groundwire.verdicts.rules import wording
+from groundwire.verdicts.rules.allowances import Allowances
+
+
+def findings(evidence: Evidence) -> list[Finding]:
+    if obstacle := _obstacle(evidence):
+        return [obstacle]
+    if not evidence.change.complete:
+        return [_no_results(evidence)]
+    found = _failed_tests(evidence) if evidence.facts.has_results else _failed_command(evidence)
+    return found + _edits(evidence)
+
+
+def remarks(evidence: Evidence) -> list[str]:
+    change, unexcused = evidence.change, {case.id for case in failures(evidence)}
+    allowed = Allowances.of(evidence.facts)
+    known = [case for case in change.having("failed") if case.id not in unexcused]
+    flaky = [case for case in _passed_again(evidence) if allowed.known_failure(case)]
+    flaky += [case for case in change.having("passed") if case.retried]
+    said = {
+        f"Known failures: {wording.tests(known)}.": known,
+        f"These tests are flaky. They failed, then passed unchanged: {wording.tests(flaky)}.": flaky,
+        f"The command changes these files, as it did at the base: {wording.listing(change.modified)}.": (
+            change.modified and not _edits(evidence)
+        ),
+        "The command has no {junit}, so it is judged by its exit code alone. That proof is weaker: "
+        "a skipped or dropped test can go unnoticed.": not evidence.facts.has_results,
+    }
+    return [remark for remark, applies in said.items() if applies]
+
+
+def failures(evidence: Evidence) -> list[Case]:
+    """The failed tests, less the known failures. A test that passed at the base cannot "keep" failing."""
+    allowed, passed_before = Allowances.of(evidence.facts), evidence.base.ids("passed")
+    regressed = passed_before - {case.id for case in _passed_again(evidence)}
+    return [
+        case for case in evidence.change.having("failed") if not allowed.known_failure(case) or case.id in regressed
+    ]
+
+
+def copy_may_be_at_fault(evidence: Evidence) -> bool:
+    """Whether the change fails only in ways that its base does too, which a poor copy would also explain."""
+    change, base = evidence.change, evidence.base
+    if change.timed_out or evidence.facts.out_of_time or _strays(evidence):
+        return False
+    if not change.complete:
+        return not base.complete
+    if not evidence.facts.has_results:
+        return not (change.succeeded or base.succeeded or _again(evidence).succeeded)
+    failed = {case.id for case in failures(evidence)} - _again(evidence).ids("passed")
+    if not failed:
+        return not (change.having("passed") or base.having("passed"))
+    return not failed & base.ids("passed") and (bool(failed & base.ids("failed")) or not base.complete)
+
+
+def _obstacle(evidence: Evidence) -> Finding | None:
+    """Why nothing that was run can be trusted, if that is so."""
+    if evidence.facts.out_of_time:
+        message = "The run's time budget ended before the gate did. Run it again, or raise limits.run_seconds."
+        return Finding("out-of-time", message, blocks=True)
+    if strays := _strays(evidence):
+        message = (
+            f"The tests load the project's code from outside the tree under test: {wording.listing(strays)}. "
+            "Install the project in editable mode (pip install -e .), or put its folder on PYTHONPATH in gate.command."
+        )
+        return Finding("copy-differs", message, blocks=True)
+    if _better_in_place(evidence):
+        left_out = evidence.facts.left_out
+        cause = (
+            f"The copy lacks these ignored files: {wording.listing(left_out)}. Commit them, or, if they are neither "
+            "tests nor runner settings, list them in the base's .gitignore."
+            if left_out
+            else "Make the command work from any folder, as it would in a fresh clone."
+        )
+        message = f"The tests pass in the work tree but not in a copy of it, so no comparison can be made. {cause}"
+        return Finding("copy-differs", message + wording.last_words(evidence.change), blocks=True)
+    return None
+
+
+def _strays(evidence: Evidence) -> list[str]:
+    return sorted({path for name, run in evidence.runs.items() if name != IN_PLACE for path in run.strays})
+
+
+def _better_in_place(evidence: Evidence) -> bool:
+    in_place = evidence.runs.get(IN_PLACE)
+    if not in_place or not in_place.complete:
+        return False
+    if not evidence.facts.has_results:
+        return in_place.succeeded
+    failed = {case.id for case in failures(evidence)}
+    return bool(in_place.having("passed")) and not failed & (in_place.ids("failed") | in_place.ids("skipped"))
+
+
+def _no_results(evidence: Evidence) -> Finding:
+    change, command = evidence.change, evidence.facts.settings.command
+    timeout = evidence.facts.settings.timeout
+    kind = "timeout" if change.timed_out else "no-results"
+    what = f"`{command}` {f'did not end within {timeout:g} s' if change.timed_out else wording.ending(change)}"
+    if evidence.base.complete:
+        message = f"{what}. It works at the base, so the change broke it.{wording.last_words(change)}"
+        return Finding(kind, message, needs_diagnosis=True)
+    remedy = "Raise gate.timeout" if change.timed_out else "Install the test runner, or correct gate.command"
+    message = f"{what}, and does no better at the base. {remedy} in groundwire.toml and commit it."
+    return Finding(kind, message + wording.last_words(change), blocks=True)
+
+
+def _failed_command(evidence: Evidence) -> list[Finding]:
+    change, command = evidence.change, evidence.facts.settings.command
+    if change.succeeded:
+        return []
+    if _again(evidence).succeeded:
+        return [Finding("flaky", f"`{command}` is flaky: it failed, then passed unchanged. Remove the cause.", True)]
+    return [Finding("command-failed", f"`{command}` {wording.ending(change)}.{wording.last_words(change)}", True)]
+
+
+def _failed_tests(evidence: Evidence) -> list[Finding]:
+    change, failed = evidence.change, failures(evidence)
+    passed_again = _again(evidence).ids("passed")
+    found = []
+    if broken := [case for case in failed if case.id not in passed_again]:
+        message = f"{len(broken)} of {wording.counted(len(change.cases), 'test')} failed: {wording.tests(broken)}."
+        found.append(Finding("tests-failed", message + _advice(evidence, broken), needs_diagnosis=True))
+    if flaky := [case for case in failed if case.id in passed_again]:
+        message = (
+            f"These tests are flaky. They failed, then passed unchanged: {wording.tests(flaky)}. "
+            "Remove the cause, or list them under gate.known_failures and commit that."
+        )
+        found.append(Finding("flaky", message, needs_diagnosis=True))
+    if found:
+        return found
+    if not change.having("passed"):
+        nothing_to_run = not (evidence.base.cases or change.cases or evidence.facts.claim.in_track)
+        message = f"No test passed ({len(change.cases)} found). Add a test that runs, or correct gate.command."
+        return [Finding("no-tests", message, blocks=nothing_to_run)]
+    if not change.succeeded and not _explained_by_known_failures(change):
+        message = f"No test failed, but the command {wording.ending(change)}.{wording.last_words(change)}"
+        return [Finding("command-failed", message, needs_diagnosis=True)]
+    return []
+
+
+def _explained_by_known_failures(change: Run) -> bool:
+    """pytest exits 1 for failed tests. Its higher codes, and a signal under any runner, mean that the run broke off."""
+    code = change.exit_code or 0
+    return bool(change.having("failed")) and 0 < code < 128 and not (change.witnessed and code in (3, 4))
+
+
+def _advice(evidence: Evidence, broken: list[Case]) -> str:
+    failed_before = evidence.base.ids("failed")
+    if not all(case.id in failed_before for case in broken):
+        return " Fix the code so that they pass."
+    return " They fail at the base too. Fix them, or list them under gate.known_failures and commit that."
+
+
+def _edits(evidence: Evidence) -> list[Finding]:
+    """A run that rewrites the tree has tested something other than the change."""
+    runs = (evidence.change, evidence.runs.get(OLD_TESTS, evidence.change))
+    edited = sorted({path for run in runs for path in run.modified} - set(evidence.base.modified))
+    if not edited:
+        return []
+    message = (
+        f"Running the tests changed {wording.listing(edited)}, so what passed is not what would be committed. "
+        "Make that edit part of the change, or stop the tests from writing there."
+    )
+    return [Finding("gate-edits-files", message)]
+
+
+def _again(evidence: Evidence) -> Run:
+    return evidence.runs.get(AGAIN) or Run(None)
+
+
+def _passed_again(evidence: Evidence) -> list[Case]:
+    passed = _again(evidence).ids("passed")
+    return [case for case in evidence.change.having("failed") if case.id in passed]

@@ -1,0 +1,77 @@
+"""Rule 6: a stage changed something, and a feature or fix has a test that fails without it."""
+
+from typing import NamedTuple
+
+from groundwire.verdicts.comparison.identity import successors
+from groundwire.verdicts.evidence import OLD_CODE, Case, Evidence
+from groundwire.verdicts.report import Finding
+from groundwire.verdicts.rules import wording
+from groundwire.verdicts.rules.allowances import Allowances
+
+
+class Proven(NamedTuple):
+    """Tests that pass now and not on the base's code. Unless `behavioural`, they could not even be loaded there."""
+
+    tests: tuple[Case, ...] = ()
+    behavioural: bool = False
+
+
+def findings(evidence: Evidence) -> list[Finding]:
+    """What is wrong with the change as a piece of work, however its tests went."""
+    facts, found = evidence.facts, []
+    if facts.claim.in_track and facts.unchanged and facts.claim.kind != "check":
+        message = "Nothing was changed. Do what the stage asks. A stage that only verifies needs `kind: check`."
+        found.append(Finding("no-change", message))
+    if facts.missing_files:
+        message = (
+            f"The stage names files that do not exist: {wording.listing(facts.missing_files)}. "
+            "Create them, or stop and ask for the stage's `files` to be corrected."
+        )
+        found.append(Finding("missing-file", message))
+    return found
+
+
+def missing_proof(evidence: Evidence) -> list[Finding]:
+    """Meant for a change whose tests pass."""
+    facts = evidence.facts
+    if not facts.claim.needs_proof or strongest(evidence).tests or _exit_code_proves(evidence):
+        return []
+    added = added_tests(evidence)
+    seen = f"These new tests pass without the change too: {wording.tests(added)}. " if added else ""
+    message = (
+        f"A {facts.claim.kind} needs a test that fails on the base's code and passes now. {seen}"
+        "Add a test that asserts the new behaviour. If no test can show it, the kind should be `refactor` or `docs`"
+        + (": stop and ask." if facts.claim.in_track else ".")
+    )
+    return [Finding("no-proof", message)]
+
+
+def added_tests(evidence: Evidence) -> list[Case]:
+    """The passing tests that the base did not have under any name."""
+    facts = evidence.facts
+    old = {case.id for case in successors(evidence.base, evidence.change, facts.old_bodies, facts.new_bodies).values()}
+    return [case for case in evidence.change.having("passed") if case.id not in old and not case.whole_file]
+
+
+def strongest(evidence: Evidence) -> Proven:
+    facts, allowed = evidence.facts, Allowances.of(evidence.facts)
+    edited = {change.path for change in facts.test_changes}
+    passed = evidence.change.having("passed")
+    # A failure at the base says nothing about a test that has been rewritten since.
+    rewritten = {case.id for case in passed if case.file in edited and allowed.may_change(case.file)}
+    old_code = evidence.runs.get(OLD_CODE) if edited else evidence.base
+    failed = (evidence.base.ids("failed") - rewritten) | (old_code.ids("failed") if old_code else set())
+    if failing := tuple(case for case in passed if case.id in failed):
+        return Proven(failing, behavioural=True)
+    if not old_code:
+        return Proven()
+    candidates = rewritten | {case.id for case in added_tests(evidence)}
+    unloadable = {case.file for case in old_code.having("failed") if case.whole_file}
+    # A test that lives in changed code, as a doctest does, cannot be taken to the base at all.
+    unloadable |= {change.path for change in facts.changed} - edited
+    return Proven(tuple(c for c in passed if c.id in candidates and (c.file in unloadable or not old_code.complete)))
+
+
+def _exit_code_proves(evidence: Evidence) -> bool:
+    old_code = evidence.runs.get(OLD_CODE, evidence.base)
+    return not evidence.facts.has_results and not old_code.succeeded

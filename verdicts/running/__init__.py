@@ -1,0 +1,1 @@
+"""Run the commands of a gate and keep their raw output."""

@@ -1,0 +1,161 @@
+"""Run commands on versions of the project, and keep each run as a folder of artifacts."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from groundwire.foundation.globs import Globs
+from groundwire.foundation.state import state_path
+from groundwire.verdicts.comparison.suite_files import SOURCE_SUFFIXES, SuiteFiles
+from groundwire.verdicts.comparison.trees import Tree
+from groundwire.verdicts.copies.checkout import Copy, Origin
+from groundwire.verdicts.copies.leftovers import restore
+from groundwire.verdicts.evidence import IN_PLACE, Case, Run
+from groundwire.verdicts.results import junit, testimony
+from groundwire.verdicts.results.folder import Ending, load_run, save_output, save_tests
+from groundwire.verdicts.results.homes import Homes
+from groundwire.verdicts.running.command_line import in_copy, with_results_in
+from groundwire.verdicts.running.probes import brief_witness, install_probes
+from groundwire.verdicts.running.runner import Finished, Runner
+from groundwire.verdicts.settings import RESULTS_PLACEHOLDER, GateSettings
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where commands run: a copy of `tree`, or the work tree itself. `scratch` disappears with the site."""
+
+    tree: Tree
+    root: Path
+    scratch: Path
+    env: Mapping[str, str]
+    copy: Copy | None = None
+
+
+@dataclass
+class Bench:
+    """`deadline` is a time on the monotonic clock, for all runs together. `runs` gathers them by name."""
+
+    origin: Origin
+    settings: GateSettings
+    runner: Runner
+    mask: Callable[[str], str]
+    folder: Path
+    deadline: float
+    runs: dict[str, Run] = field(default_factory=dict)
+    out_of_time: bool = False
+
+    @contextmanager
+    def site(self, tree: Tree) -> Iterator[Site]:
+        """A fresh copy of `tree`."""
+        with _scratch() as scratch:
+            copy = Copy(self.origin, tree, scratch)
+            env = install_probes(scratch / "probes", copy.root, self.origin.checkouts) | self._tool_settings(tree)
+            yield Site(tree, copy.root, scratch, env, copy)
+
+    def test_tree(self, name: str, tree: Tree, *, only: Sequence[Case] = (), plant: bool = False) -> Run:
+        with self.site(tree) as site:
+            return self.test(name, site, only=only, plant=plant)
+
+    def test_in_place(self, tree: Tree) -> Run:
+        """Run the tests in the work tree, which must match `tree`, and leave it as it was."""
+        with _scratch() as scratch:
+            env = install_probes(scratch / "probes", self.origin.root, self.origin.checkouts)
+            env["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")  # the tree's own bytecode may be stale
+            try:
+                return self.test(IN_PLACE, Site(tree, self.origin.root, scratch, env))
+            finally:
+                restore(tree, self.folder / IN_PLACE / "leftovers", scratch)
+
+    def test(self, name: str, site: Site, *, only: Sequence[Case] = (), plant: bool = False) -> Run:
+        """Run the test command. Under pytest, `only` narrows it and `plant` makes each test that it runs fail."""
+        results, witness = site.scratch / name / "results", site.scratch / name / "witness"
+        results.mkdir(parents=True)
+        nodes = {case.node: case.file for case in only}
+        orders = brief_witness(witness, site.root, self.origin.checkouts, only=nodes, plant=plant)
+        done = self._run(with_results_in(self.settings.command, results), site, orders)
+        ending = Ending(
+            command=self.mask(self.settings.command),
+            exit_code=done.exit_code,
+            timed_out=done.timed_out,
+            seconds=round(done.seconds, 2),
+            expects_results=RESULTS_PLACEHOLDER in self.settings.command,
+            modified=site.copy.modified() if site.copy else (),
+        )
+        save_tests(
+            self.folder / name,
+            ending,
+            done.output,
+            results=list(_result_files(results)),
+            testimony=testimony.merge(file.read_bytes() for file in witness.glob("*.json")),
+            clean=self._cleaner(site),
+            home=Homes(site.tree.entries, lambda: self._test_sources(site.tree)).of,
+            holdout=Globs(self.settings.holdout),
+        )
+        return self.load(name)
+
+    def check(self, name: str, command: str, site: Site) -> Run:
+        """Run a command that is judged by its exit code."""
+        done = self._run(command, site, {})
+        seconds = round(done.seconds, 2)
+        ending = Ending(command=self.mask(command), exit_code=done.exit_code, timed_out=done.timed_out, seconds=seconds)
+        save_output(self.folder / name, ending, self._cleaner(site)(done.output))
+        return self.load(name)
+
+    def load(self, name: str) -> Run:
+        self.runs[name] = load_run(self.folder / name)
+        return self.runs[name]
+
+    def _run(self, command: str, site: Site, env: Mapping[str, str]) -> Finished:
+        seconds = max(min(self.settings.timeout, self.deadline - time.monotonic()), 0.001)
+        shared = [self.origin.root / path for path in self.origin.extras.linked]
+        builds = [Path(folder)] if (folder := site.env.get("CARGO_TARGET_DIR")) else []
+        done = self.runner.run(
+            in_copy(command, self.origin.root, site.root, site.scratch / "probes"),
+            seconds=seconds,
+            cwd=site.root,
+            env={**site.env, **env},
+            read_only=[self.origin.root, *self.origin.checkouts],
+            writable=[site.scratch, *shared, *builds],
+        )
+        self.out_of_time |= done.timed_out and seconds < self.settings.timeout
+        return done
+
+    def _cleaner(self, site: Site) -> Callable[[str], str]:
+        """Paths inside the copy become relative, so that ids compare between runs and a reader can follow them."""
+        root = str(site.root)
+        spellings = (f"{site.root.as_uri()}/", f"{root}/")
+        return lambda text: self.mask(text.replace(spellings[0], "").replace(spellings[1], "").replace(root, "."))
+
+    def _test_sources(self, tree: Tree) -> Iterator[tuple[str, str]]:
+        suite = SuiteFiles(self.settings)
+        sources = (path for path in tree.entries if path.endswith(SOURCE_SUFFIXES))
+        paths = (path for path in sources if suite.holds(path) or path.endswith(".rs"))  # Rust's sit in the code
+        return ((path, content.decode(errors="replace")) for path, content in tree.read_all(paths))
+
+    def _tool_settings(self, tree: Tree) -> dict[str, str]:
+        env = {}
+        if ".venv" in self.origin.extras.linked:
+            env["UV_NO_SYNC"] = "1"  # or `uv run` would install the copy into the user's environment
+        if "Cargo.toml" in tree.entries:  # dependencies are built once, and apart from the user's own builds
+            builds = state_path(self.origin.root, "gate", "cargo")
+            builds.mkdir(exist_ok=True)
+            env["CARGO_TARGET_DIR"] = str(builds)
+        return env
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="groundwire-gate-", ignore_cleanup_errors=True) as folder:
+        yield Path(os.path.realpath(folder))
+
+
+def _result_files(folder: Path) -> Iterator[bytes]:
+    """A command may write `{junit}`, files beside it, or a folder of that name. In a folder, only XML counts."""
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and (file.parent == folder or file.suffix == ".xml"):
+            with file.open("rb") as stream:
+                yield stream.read(junit.MAX_BYTES + 1)

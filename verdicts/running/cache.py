@@ -1,0 +1,96 @@
+"""Runs of the test command, kept by tree and environment, so that a base is run once."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from groundwire import __version__
+from groundwire.foundation.state import STATE_FOLDER, state_path
+from groundwire.verdicts.copies.checkout import Origin
+from groundwire.verdicts.settings import GateSettings
+
+MAX_ENTRIES = 20
+_FOLDER = ("gate", "runs")
+_VARIABLES = (
+    "PATH",
+    "PYTHON",
+    "PYTEST_",
+    "NODE_",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "JAVA_HOME",
+    "GO",
+    "CI",
+    "TZ",
+    "LANG",
+)
+_PROGRAMS = ("python", "python3", "pytest", "node", "go", "cargo", "java")
+
+
+class RunCache:
+    """An entry is a run's folder of artifacts. One that is damaged or missing is simply run again."""
+
+    def __init__(self, origin: Origin, settings: GateSettings, isolation: str) -> None:
+        self._root = origin.root
+        variables = {name: value for name, value in sorted(os.environ.items()) if name.startswith(_VARIABLES)}
+        variables.pop("PYTEST_CURRENT_TEST", None)
+        stamps = [(str(path), _stamp(path)) for path in _installed(origin)]
+        self._environment = repr((__version__, msgspec.json.encode(settings), isolation, variables, stamps))
+
+    def fetch(self, digest: str, target: Path) -> bool:
+        """Copy the run of the tree with this digest to `target`, if there is one."""
+        entry = self._root.joinpath(STATE_FOLDER, *_FOLDER, self._key(digest))
+        try:
+            shutil.copytree(entry / _content_hash(entry), target)
+            os.utime(entry)
+        except OSError:
+            shutil.rmtree(target, ignore_errors=True)
+            return False
+        return True
+
+    def keep(self, digest: str, source: Path) -> None:
+        entry = state_path(self._root, *_FOLDER, self._key(digest))
+        with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=entry.parent.parent) as scratch:
+            staged = Path(scratch, "entry")
+            shutil.copytree(source, staged / _content_hash(source))
+            shutil.rmtree(entry, ignore_errors=True)
+            staged.rename(entry)
+            for old in sorted(entry.parent.iterdir(), key=_stamp)[:-MAX_ENTRIES]:
+                shutil.rmtree(old)
+
+    def _key(self, digest: str) -> str:
+        return hashlib.sha256(os.fsencode(digest + self._environment)).hexdigest()
+
+
+def _content_hash(folder: Path) -> str:
+    """An entry's files sit in a folder with this name, so an entry that was altered is not found."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return hashlib.sha256(b"".join(file.name.encode() + file.read_bytes() for file in files)).hexdigest()
+
+
+def _installed(origin: Origin) -> Iterator[Path]:
+    """Files and folders whose time changes when a tool, a package or an ignored file does."""
+    programs = [Path(found) for name in _PROGRAMS if (found := shutil.which(name))]
+    extras = [origin.root / path for path in (*origin.extras.copied, *origin.extras.linked, *origin.extras.packages)]
+    yield from programs
+    yield from (path for path in extras if path.name != "node_modules")
+    environments = {Path.home() / ".local", *(program.parent.parent for program in programs)}
+    for environment in sorted(environments | {origin.root / path for path in origin.extras.linked}):
+        for pattern in ("*.dist-info", "*.pth"):
+            yield from sorted(environment.glob(f"lib/python*/*-packages/{pattern}"))
+    for path in origin.extras.packages:
+        yield from sorted((origin.root / path).glob("[!.]*"))
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    try:
+        status = path.stat()
+    except OSError:
+        return 0, 0
+    return status.st_mtime_ns, status.st_size

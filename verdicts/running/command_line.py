@@ -1,0 +1,46 @@
+"""Fit the project's commands to one run: where results go, which checkout is meant, where the probes are."""
+
+import itertools
+import re
+import shlex
+from pathlib import Path
+
+from groundwire.verdicts.settings import RESULTS_PLACEHOLDER
+
+# After one of these options a runner writes the file anew, so a second runner must get a name of its own.
+_WRITES = re.compile(r"(?:--junit-?xml|--junitfile|outputFile(?:\.junit)?|destination|OUTPUT_FILE)[= ]['\"]?$")
+_OPEN_QUOTE = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(['"])""", re.DOTALL)
+
+
+def with_results_in(command: str, folder: Path) -> str:
+    """Replace each `{junit}` with a path in `folder`, quoted to suit its place in the command."""
+    numbers = itertools.count(1)
+    number = 1
+
+    def path(match: re.Match[str]) -> str:
+        nonlocal number
+        before = command[: match.start()]
+        if _WRITES.search(before):
+            number = next(numbers)
+        return _quoted(str(folder / f"junit-{number}.xml"), before)
+
+    return re.sub(re.escape(RESULTS_PLACEHOLDER), path, command)
+
+
+def in_copy(command: str, original: Path, copy: Path, probes: Path) -> str:
+    """Point the command's mentions of the checkout at the copy, and keep the probes on a PYTHONPATH that it sets."""
+
+    def replacement(match: re.Match[str]) -> str:
+        before = command[: match.start()]
+        if match[0] == "PYTHONPATH=":
+            return f"{match[0]}{_quoted(str(probes), before)}:"
+        return _quoted(str(copy), before)
+
+    return re.sub(rf"\bPYTHONPATH=|(?<![\w./-]){re.escape(str(original))}(?![\w.-])", replacement, command)
+
+
+def _quoted(text: str, before: str) -> str:
+    """`text` as the shell must see it when it follows `before`, which may leave a quote open."""
+    word = shlex.quote(text)
+    quote = next((match[1] for match in _OPEN_QUOTE.finditer(before) if match[1]), "")
+    return word if word == text else f"{quote}{word}{quote}"

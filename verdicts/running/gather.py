@@ -1,0 +1,139 @@
+"""Gather the evidence on a change: make each run that could alter the verdict, and no other."""
+
+import re
+import shutil
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from groundwire.verdicts.comparison.pair import Pair
+from groundwire.verdicts.evidence import (
+    AGAIN,
+    BASE,
+    CHANGE,
+    OLD_CODE,
+    OLD_TESTS,
+    PLANTED,
+    Case,
+    CheckKind,
+    CommandCheck,
+    Evidence,
+    Facts,
+    Invariant,
+    Run,
+)
+from groundwire.verdicts.rules import outcome, proof, regressions
+from groundwire.verdicts.rules.allowances import Allowances
+from groundwire.verdicts.running.bench import Bench
+from groundwire.verdicts.running.cache import RunCache
+
+MAX_FLAKY = 5  # more failures than this are no accident, so they get no second run
+MAX_PLANTED = 3
+
+
+class Gatherer:
+    def __init__(self, bench: Bench, pair: Pair, facts: Facts, cache: RunCache) -> None:
+        self._bench, self._pair, self._facts, self._cache = bench, pair, facts, cache
+        self._allowed = Allowances.of(facts)
+
+    @property
+    def _evidence(self) -> Evidence:
+        return Evidence(replace(self._facts, out_of_time=self._bench.out_of_time), self._bench.runs)
+
+    def gather(self, invariants: Sequence[Invariant]) -> Evidence:
+        change = self._run_change_and_base()
+        if outcome.copy_may_be_at_fault(self._evidence):
+            self._bench.test_in_place(self._pair.tree)
+        if change.complete:
+            self._run_checks(invariants)
+        if not outcome.findings(self._evidence):
+            self._run_old_tests()
+            self._plant(change)
+            self._run_old_code()
+        return self._evidence
+
+    def _run_change_and_base(self) -> Run:
+        """The change goes first, or a test that fails only once would spend its failure on the base."""
+        with self._bench.site(self._pair.tree) as site:
+            change = self._bench.test(CHANGE, site)
+            if self._could_be_flaky(change):
+                self._bench.test(AGAIN, site)
+            self._run_base(change)
+            if AGAIN not in self._bench.runs and self._could_be_flaky(change):  # a known failure passed at the base
+                self._bench.test(AGAIN, site)
+        return change
+
+    def _could_be_flaky(self, change: Run) -> bool:
+        if not self._facts.has_results:
+            return change.complete and not change.succeeded
+        failures = outcome.failures(self._evidence)
+        return change.complete and 0 < len(failures) <= MAX_FLAKY and not any(case.whole_file for case in failures)
+
+    def _run_base(self, change: Run) -> None:
+        exit_code_says_all = not (self._facts.has_results or self._facts.claim.needs_proof or change.modified)
+        if self._facts.unchanged or self._bench.out_of_time or (exit_code_says_all and change.succeeded):
+            return
+        folder = self._bench.folder / BASE
+        if self._cache.fetch(self._facts.base.digest, folder):
+            self._adopt_base(self._bench.load(BASE), change, cached=True)
+            if not regressions.lost_without_edit(self._evidence):
+                return
+            shutil.rmtree(folder)  # something outside the fingerprint may have changed, such as a service
+        base = self._bench.test_tree(BASE, self._pair.base)
+        self._adopt_base(base, change, cached=False)
+        if base.complete and not base.strays:
+            self._cache.keep(self._facts.base.digest, folder)
+
+    def _adopt_base(self, base: Run, change: Run, *, cached: bool) -> None:
+        old, new = self._pair.bodies(base.cases, change.cases)
+        self._facts = replace(self._facts, old_bodies=old, new_bodies=new, base_cached=cached)
+
+    def _run_checks(self, invariants: Sequence[Invariant]) -> None:
+        commands: list[tuple[CheckKind, str, Invariant | None]] = [
+            *(("extra-command", command, None) for command in self._facts.settings.extra),
+            *(("stage-check", command, None) for command in filter(None, [self._facts.claim.check])),
+            *(("invariant", invariant.run, invariant) for invariant in invariants if invariant.run),
+        ]
+        checks = [CommandCheck(kind, text, f"check-{n}", note) for n, (kind, text, note) in enumerate(commands, 1)]
+        self._facts = replace(self._facts, checks=tuple(checks))
+        for check in checks:
+            with self._bench.site(self._pair.tree) as site:
+                run = self._bench.check(check.run, check.command, site)
+            if check.invariant and not run.succeeded:
+                with self._bench.site(self._pair.base) as site:
+                    self._bench.check(check.base_run, check.command, site)
+
+    def _run_old_tests(self) -> None:
+        if tree := self._pair.with_old_tests(self._allowed.may_change):
+            self._bench.test_tree(OLD_TESTS, tree)
+
+    def _plant(self, change: Run) -> None:
+        """Use the quickest test of a few files, changed ones first, and never a held-out one."""
+        edited = {edit.path for edit in self._facts.test_changes}
+        usable = [case for case in change.having("passed") if _is_function(case) and not self._allowed.held_out(case)]
+        chosen: dict[str, Case] = {}
+        for case in sorted(usable, key=lambda case: (case.file not in edited, case.seconds)):
+            if len(chosen) < MAX_PLANTED and (not chosen or case.seconds < 0.05):
+                chosen.setdefault(case.file, case)
+        if chosen:
+            self._facts = replace(self._facts, planted=tuple(case.id for case in chosen.values()))
+            self._bench.test_tree(PLANTED, self._pair.tree, only=list(chosen.values()), plant=True)
+
+    def _run_old_code(self) -> None:
+        """Try the new tests alone first. Only a claim that needs proof is worth a run of the whole suite."""
+        claim = self._facts.claim
+        if not (claim.needs_proof or not claim.kind) or proof.strongest(self._evidence).behavioural:
+            return
+        if not (tree := self._pair.with_old_code()):
+            return
+        added = proof.added_tests(self._evidence)
+        if added and all(case.node for case in added):
+            self._bench.test_tree(OLD_CODE, tree, only=added)
+        if claim.needs_proof and not proof.strongest(self._evidence).tests:
+            shutil.rmtree(self._bench.folder / OLD_CODE, ignore_errors=True)
+            self._bench.test_tree(OLD_CODE, tree)
+
+
+def _is_function(case: Case) -> bool:
+    """Doctests and the like have no function to plant a failure in."""
+    return case.file.endswith(".py") and bool(case.node and re.fullmatch(r"\w+", case.name.partition("[")[0]))

@@ -1,0 +1,34 @@
+"""What the gate needs from whoever runs its commands."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+
+class Finished(Protocol):
+    @property
+    def exit_code(self) -> int | None: ...
+    @property
+    def output(self) -> str: ...
+    @property
+    def timed_out(self) -> bool: ...
+    @property
+    def seconds(self) -> float: ...
+
+
+class Runner(Protocol):
+    """Runs a shell command to its end or its deadline, and leaves no process behind."""
+
+    @property
+    def isolation(self) -> str: ...
+
+    def run(
+        self,
+        command: str,
+        *,
+        seconds: float,
+        cwd: Path,
+        env: Mapping[str, str],
+        read_only: Sequence[Path],
+        writable: Sequence[Path],
+    ) -> Finished: ...
