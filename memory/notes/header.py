@@ -65,8 +65,9 @@ def split_header(text: str, name: str) -> Split:
     source, first_line = text[span.start : span.end], text.count("\n", 0, span.start) + 1
     if len(source) > MAX_HEADER_CHARACTERS:
         raise UsageError(f"{name}: the header is over the limit of {MAX_HEADER_CHARACTERS:,} characters. Shorten it.")
+    problems: list[Problem] = []
     try:
-        fields, problems = _load(source, name, first_line), []
+        fields = _load(source, name, first_line)
     except _Invalid as error:
         fields, problems = _salvage(source, name, first_line)
         problems = problems or [_problem(name, error, "")]

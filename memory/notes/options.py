@@ -19,6 +19,8 @@ _CHOICE = re.compile(
 )
 _LABEL = re.compile(r"\b(?i:option|alternative|вариант|варіант|方案) ?([A-Z]|\d\d?)\b")
 _ITEM = re.compile(r"^(?:[-*+] |\d+[.)] |(?=\*\*(?:Option|Alternative) ))(.+(?:\n(?![-*+] |\d+[.)] ).+)*)", re.M)
+_NUMBERED_CHOICE = re.compile(r"^\d\. \*\*([^*]+)\*\*", re.M)
+_BOLD_OPENING = re.compile(r"\*\*([^*]+)\*\*(.*)", re.S)
 _AGAINST = re.compile(
     r"(?:bad, because|(?:rejected|why not\w*|cons|disadvantages?)\**:\**|rejected because)\s*(.+)", re.I
 )
@@ -44,7 +46,9 @@ def not_chosen(
     if holds_choice and not chosen:
         return []
     discussed = {_plain(section.heading): section.text for section in sections if section.level > 2}
-    return [_line(option, discussed) for index, option in enumerate(options) if index not in chosen]
+    losers = [option for index, option in enumerate(options) if index not in chosen]
+    taken = tuple(f"{_plain(name)} " for name in _NUMBERED_CHOICE.findall(decision))
+    return [_line(option, discussed) for option in losers if not f"{_plain(option.name)} ".startswith(taken)]
 
 
 def _options(group: Sequence[Section]) -> list[_Option]:
@@ -53,7 +57,7 @@ def _options(group: Sequence[Section]) -> list[_Option]:
     if rows := _table(text):
         return rows
     if items := _ITEM.findall(text):
-        return [_Option(item.partition("\n")[0], item.partition("\n")[2]) for item in items]
+        return [_item(item) for item in items]
     options: list[_Option] = []
     for section in group[1:]:
         if section.level <= group[1].level:
@@ -62,6 +66,13 @@ def _options(group: Sequence[Section]) -> list[_Option]:
             options[-1] = _Option(options[-1].name, f"{options[-1].detail}\n{section.heading}: {section.text}")
     labelled = [option for option in options if _LABEL.search(option.name)]
     return labelled or options
+
+
+def _item(text: str) -> _Option:
+    """The name is the bold opening, else the text before the first nested point."""
+    bold = _BOLD_OPENING.match(text)
+    name, detail = bold.groups() if bold else [*re.split(r"\n\s*[-*+] ", text, maxsplit=1), ""][:2]
+    return _Option(" ".join(name.split()).rstrip(".:"), detail.lstrip(" .:–—-"))
 
 
 def _table(text: str) -> list[_Option]:
@@ -82,6 +93,9 @@ def _declared(options: Sequence[_Option], decision: str) -> set[int]:
     if label and not marked:
         labels = [own[1] if (own := _LABEL.search(name)) else str(n + 1) for n, (name, _) in enumerate(options)]
         marked = {index for index, own in enumerate(labels) if own == label[1]}
+    if label and not phrase:  # A decision in prose may combine several options.
+        named = set(_LABEL.findall(decision[:3000]))
+        marked |= {index for index, (name, _) in enumerate(options) if named & set(_LABEL.findall(name))}
     if marked or not phrase:
         return marked
     exact = {index for index, option in enumerate(options) if _plain(option.name) == _plain(phrase)}

@@ -30,7 +30,7 @@ from groundwire.memory.notes.status import Standing, read_standing
 
 MAX_NOTE_BYTES = 1_000_000
 
-_TYPES = {name: name for name in TYPE_FOLDERS} | {"adr": "decision"}
+_TYPES: dict[str, NoteType] = {**{name: name for name in TYPE_FOLDERS}, "adr": "decision"}
 _FOLDER_TYPES = {folder: name for name, folder in TYPE_FOLDERS.items()}
 _TEMPLATE = re.compile(r"_?(?:(?:m?adr|decision|record|0+|n{3,}|x{3,})[-_ ])*template(?:[-_](?:bare|minimal))*")
 _NUMBERING = re.compile(r"^(?:ADR[-_ ]?\d+\s*[:.–—-]?|\d{1,4}\.)\s+(?=\S)", re.I)
@@ -89,7 +89,7 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
         checks=fields.many("checks", read.as_check) + fields.many("check", read.as_check),
         body=body.strip("\n"),
         sections=sections,
-        **read_roles(title, sections, prose)._asdict(),
+        **read_roles(title, sections)._asdict(),
     )
     faults = [(key, cause) for key, cause in fields.faults if origin == "vault" or key in _GUARDS]
     return note, problems + [Problem(path, _line_of(key, text), f"`{key}`: {cause}.", key) for key, cause in faults]

@@ -1,10 +1,11 @@
 """Find the parts of a note that matter most: its decision, what it rejected, its invariants and its pitfalls."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from groundwire.memory.notes.markdown import without_blocks
 from groundwire.memory.notes.note import Section
 from groundwire.memory.notes.options import not_chosen
 
@@ -24,7 +25,8 @@ _NAMES = {
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{names})" for role, names in _NAMES.items()))
 _LABELLED = re.compile(r"^(?:[-*+] +)?(?:\[(\w{2,12})\] |\**(\w[\w ]{1,24}?)\**[:：]\**)[ \t]*(\S.*)", re.M)
-_COMMENT = re.compile(r"<!--.{0,2000}?-->", re.S)
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
+_OPTION_LISTS = ("alternatives", "options")
 
 
 class Roles(NamedTuple):
@@ -42,20 +44,28 @@ def role_of(heading: str) -> str:
     return (match.lastgroup or "") if match else ""
 
 
-def read_roles(title: str, sections: Sequence[Section], prose: str) -> Roles:
+def read_roles(title: str, sections: Sequence[Section]) -> Roles:
     """Each role's sections with their subsections, and lines such as `Rejected: ...` or `- [decision] ...`."""
     groups = _groups(title, sections)
     texts = {role: [_joined(group) for group in found] for role, found in groups.items()}
-    for category, label, text in _LABELLED.findall(prose):
-        role = role_of(category or label)
-        role = "rejected" if role == "alternatives" else role
-        if role in Roles._fields and not any(text in known for known in texts[role]):
-            texts[role].append(text)
+    owners = {section.line: role for role, found in groups.items() for group in found for section in group}
+    for section in sections:
+        for role, text in _labelled_lines(section.text):
+            # An option's own "Rejected: ..." line is read with that option.
+            if owners.get(section.line) not in (role, *_OPTION_LISTS):
+                texts[role].append(text)
     decision = "\n\n".join(texts["decision"]).strip()
-    for role in ("alternatives", "options"):
+    for role in _OPTION_LISTS:
         for group in groups[role]:
             texts["rejected"] += not_chosen(group, sections, title, decision, holds_choice=role == "options")
     return Roles(decision, *("\n".join(dict.fromkeys(texts[role])).strip() for role in Roles._fields[1:]))
+
+
+def _labelled_lines(text: str) -> Iterator[tuple[str, str]]:
+    for category, label, line in _LABELLED.findall(without_blocks(text)):
+        role = role_of(category or label)
+        if role and role != "options":
+            yield ("rejected" if role == "alternatives" else role), line
 
 
 def _groups(title: str, sections: Sequence[Section]) -> dict[str, list[list[Section]]]:

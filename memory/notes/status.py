@@ -27,7 +27,7 @@ _STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}\W*?(?:[:：]\s*(.*))?", re.I)
 _STATUS_LINE = re.compile(rf"^[ \t>*_|+-]*{_LABEL}[*_ \t]*[:：|][*_ \t]*(.+)", re.I | re.M)
 _STATUS_COLUMN = re.compile(rf"^(\|(?:[^|\n]*\|)*?)[ *]*{_LABEL}[ *]*\|.*\n[-|: ]+\n(\|.*)", re.I | re.M)
 _RELATION_LINE = re.compile(r"^[ \t>*_|+-]*(?:super[sc]ede[sd]|replace[sd])[ *_-]*(?:by)?[ *_]*[:|\[].*", re.I | re.M)
-_REFERENCE = r"(?:\[\[[^\]]+\]\]|\[[^\]]+\]\([^)]+\)|\[?ADR[-_ #]{0,2}\d+\]?)"
+_REFERENCE = r"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\([^()]+\)|\[?ADR[-_ #]{0,2}\d+\]?)"
 _RELATION = re.compile(
     rf"(?:(?P<forward>super[sc]edes|replaces|заменяет|замінює)|(?:{_SUPERSEDED}|被)(?:[ -]by| на)?)[\s:|*_]*"
     rf"(?P<targets>{_REFERENCE}(?:(?:,|\s|and\b)+{_REFERENCE})*)",

@@ -18,35 +18,39 @@ _ADVICE = "Follow it with `mem rename-anchor`, or drop it with `mem update --rem
 
 
 def anchor_findings(root: Path, notes: Sequence[Note]) -> Iterator[Finding]:
-    code = Codebase(root)
-    files = cache(lambda: _project_files(root))
-    symbols = cache(code.symbols)
+    tree = _WorkTree(root)
+    for note in (note for note in notes if not note.retired):
+        for anchor in map(read_anchor, note.anchors):
+            if anchor.path and not tree.has(anchor.path):
+                yield fault("stale-anchor", note, f"{anchor} matches no file. {_ADVICE}")
+            elif anchor.path and anchor.name and not tree.defines(anchor):
+                yield fault("stale-anchor", note, f"{anchor} is not defined in that file. {_ADVICE}")
+        for check in note.checks:
+            if check.paths and not any(map(tree.has, check.paths)):
+                yield warning("idle-check", note, f"No file matches {', '.join(check.paths)}: the check cannot fail.")
 
-    @cache
-    def exists(pattern: str) -> bool:
+
+class _WorkTree:
+    """Many notes share an anchor, so each answer is worked out once."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._code = root, Codebase(root)
+        self._files = cache(lambda: _project_files(root))
+        self._symbols = cache(self._code.symbols)
+        self.has = cache(self._has)
+
+    def _has(self, pattern: str) -> bool:
         try:
-            return os.path.lexists(root / pattern) or any(map(Globs([pattern]).matches, files()))
+            return os.path.lexists(self._root / pattern) or any(map(Globs([pattern]).matches, self._files()))
         except UsageError:
             return False
 
-    def defines(anchor: Anchor) -> bool:
-        if not (text := code.text(anchor.path)):  # A glob or a huge file cannot be judged.
+    def defines(self, anchor: Anchor) -> bool:
+        if not (text := self._code.text(anchor.path)):  # A glob or a huge file cannot be judged.
             return True
         if not has_grammar(anchor.path):
             return anchor.name.rpartition(".")[2] in text
-        return any(f".{name}".endswith(f".{anchor.name}") for name in symbols(anchor.path))
-
-    for note in (note for note in notes if not note.retired):
-        for anchor in map(read_anchor, note.anchors):
-            if anchor.path and not exists(anchor.path):
-                yield fault("stale-anchor", note, f"{anchor} matches no file. {_ADVICE}")
-            elif anchor.path and anchor.name and not defines(anchor):
-                yield fault("stale-anchor", note, f"{anchor} is not defined in that file. {_ADVICE}")
-        for check in note.checks:
-            if check.paths and not any(map(exists, check.paths)):
-                yield warning(
-                    "idle-check", note, f"No file matches {', '.join(check.paths)}, so the check cannot fail."
-                )
+        return any(f".{name}".endswith(f".{anchor.name}") for name in self._symbols(anchor.path))
 
 
 def _project_files(root: Path) -> list[str]:

@@ -38,7 +38,7 @@ class NoteFile:
 
     def set(self, key: str, value: Any) -> None:
         """An empty value removes the key."""
-        from ruamel.yaml import YAMLError
+        from ruamel.yaml.error import YAMLError
 
         from groundwire.memory.writing.yaml_text import set_key
 

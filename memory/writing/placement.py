@@ -6,10 +6,10 @@ from groundwire.memory.notes.markdown import without_blocks
 
 _ACTOR = (
     r"\b(?:users?|customers?|members?|buyers?|sellers?|guests?|subscribers?|visitors?|employees?|managers?|admins?"
-    r"|пользовател\w+|покупател\w+|користувач\w*|покуп(?:ець|ці))\b|用户|顾客|会员"
+    r"|пользовател\w+|покупател\w+|користувач\w*|покуп(?:ець|ці))\b(?!-)|用户|顾客|会员"
 )
 _DUTY = (
-    r"\b(?:must|shall|may|can|cannot|(?:is|are) (?:not )?(?:entitled|allowed|charged|eligible)|gets?|receives?|pays?"
+    r"\b(?:must|shall|may|can only|cannot|(?:is|are) (?:not )?(?:entitled|allowed|charged|eligible)|gets?|receives?|pays?"
     r"|долж\w+|мо(?:жет|гут|же|жуть)|получа[ею]т|повин\w+|отриму\w+)\b|必须|可以|不得|不能"
 )
 _RULE = re.compile(
