@@ -11,8 +11,18 @@ from groundwire.modes.shifts.mentions import find_mentions
 from groundwire.modes.shifts.words import clipped, sentences, split_code, words
 
 # Each word belongs to one of these lists at most, so `plain` can claim "business model" before `shared` sees "model".
-_VOCABULARY = ("plain", "technology", "technical", "engineering", "making", "shared", "setting", "lead-in")
-_STANCES = ("design", "proposal", "choice", "existing", "wish", "deferral")
+_VOCABULARY = (
+    "plain",
+    "technology",
+    "technical",
+    "programming",
+    "engineering",
+    "making",
+    "shared",
+    "setting",
+    "lead-in",
+)
+_STANCES = ("design", "method", "new part", "proposal", "choice", "leaning", "enquiry", "existing", "wish", "deferral")
 _ACTIONS = ("engineering", "making")
 _SHORT_TURN = 3
 
@@ -23,16 +33,19 @@ def is_vertical_shift(text: str) -> bool:
     """Whether a person's turn or a model's reply asks, proposes or instructs how to build something."""
     prose, blocks = split_code(clipped(text))
     each = [_cues(sentence) for sentence in sentences(prose)]
-    describes = any(cues["existing"] for cues in each)
+    describes = any(cues["existing"] or cues["enquiry"] for cues in each)
     live = [cues for cues in each if not _rules_out(cues)]
-    if any(_is_about_how(cues) or (not describes and _sketches_a_design(cues)) for cues in live):
+    may_sketch = not describes and not any(cues["code"] for cues in each)
+    if any(_is_about_how(cues) or (may_sketch and _sketches_a_design(cues)) for cues in live):
         return True
     if any(cues["deferral"] for cues in each):
         return False
+    proposals = [cues for cues in live if cues["proposal"] and not cues["setting"]]
+    if blocks and not describes and (proposals or any(cues["choice"] for cues in live)):
+        return True
     # "Redis is there already. Shall we use it?": in a short turn, the stance and its subject may stand apart.
-    acting = [cues for cues in live if cues["proposal"] or (cues["choice"] and not describes)]
-    has_subject = bool(blocks) or any(_is_technical(cues) and not cues["wish"] for cues in each)
-    return len(each) <= _SHORT_TURN and has_subject and any(_acts(cues) and not cues["setting"] for cues in acting)
+    has_subject = any(_is_technical(cues) and not cues["wish"] for cues in each)
+    return len(each) <= _SHORT_TURN and has_subject and any(map(_acts, proposals))
 
 
 def _cues(sentence: str) -> Cues:
@@ -43,6 +56,12 @@ def _cues(sentence: str) -> Cues:
     cues = Counter(name for name, _ in {(term.name, tuple(row[term.start : term.end])) for term in terms})
     cues.update({match.name for match in found if match.name in _STANCES})
     cues["code"] = len(mentions.files) + len(mentions.symbols)
+    # "A cache" is one that could be, and "the cache" is one that is.
+    cues["hypothetical"] = any(
+        term.name in ("technical", "technology") and {"a", "an"} & set(row[max(term.start - 2, 0) : term.start])
+        for term in terms
+    )
+    cues["question"] = "?" in row
     cues["instruction"] = _instructs(row, terms)
     return cues
 
@@ -59,7 +78,9 @@ def _instructs(row: list[str], terms: list[Match]) -> bool:
 
 
 def _rules_out(cues: Cues) -> bool:
-    return bool(cues["deferral"] or (cues["existing"] and not cues["proposal"] and not cues["instruction"]))
+    if cues["deferral"] or (cues["enquiry"] and not cues["design"]):
+        return True
+    return bool(cues["existing"]) and not any(cues[stance] for stance in ("proposal", "method", "instruction"))
 
 
 def _is_technical(cues: Cues) -> bool:
@@ -70,21 +91,31 @@ def _acts(cues: Cues) -> bool:
     return any(cues[name] for name in _ACTIONS)
 
 
+def _weight(cues: Cues) -> int:
+    """Two points make a technical subject: one plain term, or two words that are in doubt."""
+    sure = cues["technology"] + cues["technical"] + cues["programming"] + cues["engineering"]
+    points = 2 * sure + cues["shared"] + min(cues["code"], 1)
+    # Beside one doubtful word, "add a queue" is evidence and "move the queue" is not.
+    acts = cues["new part"] or (cues["making"] and (points > 1 or cues["code"] or cues["method"]))
+    return points + bool(acts)
+
+
 def _is_about_how(cues: Cues) -> bool:
     if cues["design"] and (_is_technical(cues) or not cues["setting"]):
         return True
-    if not (cues["proposal"] or cues["choice"] or cues["instruction"]):
+    weight = _weight(cues) - 2 * cues["wish"] - (0 if _is_technical(cues) else 2 * cues["setting"])
+    if weight < 2:
         return False
-    weight = 2 * (cues["technology"] + cues["technical"]) + cues["shared"] + cues["engineering"]
-    weight += min(cues["code"], 1) + min(cues["making"], 1)
-    has_subject = _is_technical(cues) or cues["shared"] or cues["code"]
-    doubt = 2 * cues["wish"] + (0 if _is_technical(cues) else 2 * cues["setting"])
-    needs_action = not _is_technical(cues) and not cues["choice"]
-    return bool(has_subject) and weight - doubt >= 2 and (_acts(cues) or not needs_action)
+    if any(cues[stance] for stance in ("instruction", "choice", "method", "proposal")):
+        return True
+    is_sure = _is_technical(cues) or bool(cues["programming"] or cues["engineering"])
+    if cues["leaning"]:
+        return is_sure or weight >= 3
+    return bool(cues["question"]) and (is_sure or weight >= 4)
 
 
 def _sketches_a_design(cues: Cues) -> bool:
-    """ "A cron job and a Postgres table" proposes with no verb. With a name from the code, it only describes."""
-    if cues["code"] or cues["wish"] or not _is_technical(cues):
+    """A heap of terms, as in "a cron job and Redis", proposes with no stance."""
+    if cues["wish"] or (cues["setting"] and not _is_technical(cues)):
         return False
-    return 2 * (cues["technology"] + cues["technical"]) + cues["shared"] + cues["engineering"] >= 4
+    return _weight(cues) >= (3 if _is_technical(cues) else 4) or bool(cues["hypothetical"])

@@ -9,6 +9,7 @@ MAX_CHARACTERS = 20_000
 _FENCE = re.compile(r"\s*+(?:[-*>] )?(`{3,}+(?!.*`)|~{3,})\s*([\w+#-]*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n")
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*(?:\+\+|#)?|[,:?]")
+_POSSESSIVE = re.compile(r"(?<!\blet)(?<!\bit)(?<!hat)(?<!here)(?<!\bhow)(?<!\bwho)'s\b")
 _FOLDED = str.maketrans("’ʼ‘ё、—–", "'''е,,,")
 
 
@@ -54,4 +55,4 @@ def words(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text).casefold().translate(_FOLDED)
     if not text.isascii():
         text = "".join(f" {character} " if is_chinese(character) else character for character in text)
-    return _WORD.findall(text)
+    return _WORD.findall(_POSSESSIVE.sub("", text))
