@@ -7,7 +7,7 @@ from typing import NamedTuple
 MAX_CHARACTERS = 20_000
 
 _FENCE = re.compile(r"\s*+(?:[-*>] )?(`{3,}+(?!.*`)|~{3,})\s*([\w+#-]*)")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])[*_)]*+\s+|(?<=[。！？；])|\n")
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*(?:\+\+|#)?|[,:?]")
 _POSSESSIVE = re.compile(r"(?<!\blet)(?<!\bit)(?<!hat)(?<!here)(?<!\bhow)(?<!\bwho)'s\b")
 _FOLDED = str.maketrans("’ʼ‘ё、—–", "'''е,,,")

@@ -1,0 +1,43 @@
+import pytest
+
+from groundwire.modes.shifts.replies import count_questions, holds_implementation, holds_patch
+
+CODE = "def fee(days):\n    return days * 20\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "implementation", "patch"),
+    [
+        ("Who pays the fee? Today `fee(days)` decides.", False, False),
+        ("Like this?\n```\nOverdue: 3 days\nFee: 0.60\n```", False, False),
+        ("Pros and cons:\n+ simple\n- slow\n\n---\n", False, False),
+        (f"```python\n{CODE}```", True, False),
+        (f"~~~\n{CODE}", True, False),
+        (f"Try:\n\n{CODE}", True, False),
+        ("```\n-rate = 20\n+rate = 25\n```", True, True),
+        ("--- a/fees.py\n+++ b/fees.py\n@@ -1 +1 @@\n-a\n+b", True, True),
+        ("fees.py\n<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE", True, True),
+        pytest.param(f"```python\n{CODE * 20}```", True, True, id="a whole file"),
+    ],
+)
+def test_code_is_an_implementation_and_a_diff_is_a_patch(reply, implementation, patch):
+    assert (holds_implementation(reply), holds_patch(reply)) == (implementation, patch)
+
+
+def test_quoting_code_that_was_read_is_allowed():
+    assert not holds_implementation(f"It says:\n```python\n{CODE}```", already_seen=f"import os\n{CODE}")
+
+
+@pytest.mark.parametrize(
+    ("reply", "count"),
+    [
+        ("Noted.", 0),
+        ("Who pays?? See https://example.com/?a=1 and `x ? y : z`.", 1),
+        ('You asked "is it late?" and I agree. How late? For example, a day? Or a week?', 1),
+        ("**Who pays?** And when?", 2),
+        ("1. Кто платит?\n2. Когда?", 2),
+        ("谁来付款？什么时候？还是不收费？", 2),
+    ],
+)
+def test_questions_are_counted_as_a_person_would(reply, count):
+    assert count_questions(reply) == count
