@@ -33,12 +33,14 @@ def read_layout(content: bytes, path: str) -> Layout:
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes. Split it into several plans.")
     document, remarks = decode(content, path), Remarks(path)
-    lines = document.text.split("\n")
+    lines = re.sub("[\u00a0\u202f]", " ", document.text).split("\n")  # one for one, so that columns hold
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE:
             raise remarks.error(number, f"the line is longer than the limit of {MAX_LINE:,} characters. Break it up.")
         if _CONFLICT.match(line):
             raise remarks.error(number, "a merge conflict starts here. Resolve it first.")
+        if "\x1b" in line:
+            remarks.warn(number, "the line holds a terminal's colour codes, which can hide a heading or a box.")
     header, _, body_line, problems = split_header(document.text, path)
     if problems and body_line == 1:
         raise remarks.error(problems[0].line, "the header is never closed. End it with a line of ---.")
