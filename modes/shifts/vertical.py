@@ -6,7 +6,7 @@ that business shares with engineering, such as queue or table, count only beside
 
 from collections import Counter
 
-from groundwire.modes.shifts.lexicon import Match, find, longest
+from groundwire.modes.shifts.lexicon import Match, find, longest, phrases
 from groundwire.modes.shifts.mentions import find_mentions
 from groundwire.modes.shifts.words import clipped, sentences, split_code, words
 
@@ -22,7 +22,9 @@ _VOCABULARY = (
     "setting",
     "lead-in",
 )
-_STANCES = ("design", "method", "new part", "proposal", "choice", "leaning", "enquiry", "existing", "wish", "deferral")
+_TOWARDS_HOW = ("design", "method", "new part", "proposal", "choice", "leaning")
+_AWAY_FROM_HOW = ("enquiry", "existing", "wish", "business aim", "deferral")
+_STANCES = _TOWARDS_HOW + _AWAY_FROM_HOW
 _ACTIONS = ("engineering", "making")
 _SHORT_TURN = 3
 
@@ -35,12 +37,12 @@ def is_vertical_shift(text: str) -> bool:
     each = [_cues(sentence) for sentence in sentences(prose)]
     describes = any(cues["existing"] or cues["enquiry"] for cues in each)
     live = [cues for cues in each if not _rules_out(cues)]
-    may_sketch = not describes and not any(cues["code"] for cues in each)
+    proposals = [cues for cues in live if cues["proposal"] and not cues["setting"]]
+    may_sketch = not describes and (bool(proposals) or not any(cues["code"] for cues in each))
     if any(_is_about_how(cues) or (may_sketch and _sketches_a_design(cues)) for cues in live):
         return True
     if any(cues["deferral"] for cues in each):
         return False
-    proposals = [cues for cues in live if cues["proposal"] and not cues["setting"]]
     if blocks and not describes and (proposals or any(cues["choice"] for cues in live)):
         return True
     # "Redis is there already. Shall we use it?": in a short turn, the stance and its subject may stand apart.
@@ -62,7 +64,7 @@ def _cues(sentence: str) -> Cues:
         for term in terms
     )
     cues["question"] = "?" in row
-    cues["instruction"] = _instructs(row, terms)
+    cues["instruction"] = _instructs(row, terms) or _opens_with_a_verb(row)
     return cues
 
 
@@ -75,6 +77,13 @@ def _instructs(row: list[str], terms: list[Match]) -> bool:
         if term.start in openings and term.name == "lead-in":
             openings.add(term.end)
     return False
+
+
+def _opens_with_a_verb(row: list[str]) -> bool:
+    """In English, a first word with an object after it is an order, whether or not a list has the verb."""
+    if len(row) < 2 or row[1] not in ("the", "it", "them", "a", "an") or "?" in row:
+        return False
+    return row[0] not in phrases("en", "not orders") and not row[0].endswith(("ly", "ed", "ing", "s"))
 
 
 def _rules_out(cues: Cues) -> bool:
@@ -101,7 +110,7 @@ def _weight(cues: Cues) -> int:
 
 
 def _is_about_how(cues: Cues) -> bool:
-    if cues["design"] and (_is_technical(cues) or not cues["setting"]):
+    if cues["design"] and (_is_technical(cues) or not cues["business aim"]):
         return True
     weight = _weight(cues) - 2 * cues["wish"] - (0 if _is_technical(cues) else 2 * cues["setting"])
     if weight < 2:
@@ -110,7 +119,7 @@ def _is_about_how(cues: Cues) -> bool:
         return True
     is_sure = _is_technical(cues) or bool(cues["programming"] or cues["engineering"])
     if cues["leaning"]:
-        return is_sure or weight >= 3
+        return is_sure or weight + cues["question"] >= 3
     return bool(cues["question"]) and (is_sure or weight >= 4)
 
 
