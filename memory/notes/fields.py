@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, TypeVar, get_args
 
 from groundwire.memory.notes.anchors import parse_anchor
@@ -10,6 +12,7 @@ from groundwire.memory.notes.note import Check, Hook, Link, LinkType, Priority, 
 
 T = TypeVar("T")
 
+GUARDS = ("anchors", "checks", "expires")
 LINK_TYPES: dict[str, LinkType] = {name: name for name in get_args(LinkType)} | {
     "relates_to": "related_to",
     "related": "related_to",
@@ -51,6 +54,12 @@ class Fields:
     def __contains__(self, key: str) -> bool:
         return key in self._raw
 
+    def find_misspellings(self) -> None:
+        """Other keys are a person's own business, but `cheks` would switch a guard off without a sign."""
+        for key in self._raw:
+            if meant := _guard_like(key):
+                self.faults.append((key, f"this key is not read. Rename it if you meant `{meant}`"))
+
     def one(self, key: str, read: Callable[[Any], T], default: T) -> T:
         if key not in self._raw:
             return default
@@ -79,6 +88,13 @@ class Fields:
             except ValueError as error:
                 self.faults.append((key, str(error)))
         return tuple(dict.fromkeys(values))
+
+
+@lru_cache(maxsize=1024)
+def _guard_like(key: str) -> str:
+    if key in (*GUARDS, "anchor", "check"):
+        return ""
+    return next(iter(get_close_matches(key, GUARDS, n=1, cutoff=0.8)), "")
 
 
 def as_text(value: Any) -> str:

@@ -10,6 +10,7 @@ from groundwire.memory.notes.note import Problem
 MAX_HEADER_CHARACTERS = 65_536
 MAX_DEPTH = 16
 
+_TOO_DEEP = f"the header nests deeper than {MAX_DEPTH} levels. Flatten it."
 _OPENING = re.compile(r"\s*?^---[ \t]*\n", re.M)
 _CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*(?:\n|\Z)", re.M)
 _KEY = re.compile(r"""^["']?(\w[\w .-]{0,80}?)["']?[ \t]*:""", re.M)
@@ -112,6 +113,8 @@ def _load(source: str, name: str, first_line: int) -> dict[str, Any]:
     try:
         value = _Builder(name, first_line).build(events)
     except yaml.YAMLError as error:
+        if "nesting depth" in str(error):  # libyaml looks ahead, and can meet its own limit before we meet ours.
+            raise UsageError(f"{name}:{first_line}: {_TOO_DEEP}") from None
         mark = getattr(error, "problem_mark", None)
         line = min(mark.line, source.rstrip().count("\n")) if mark else 0
         raise _Invalid(first_line + line, getattr(error, "problem", None) or "a control character") from None
@@ -135,7 +138,7 @@ class _Builder:
             elif kind in ("MappingStartEvent", "SequenceStartEvent"):
                 stack.append([])
                 if len(stack) > MAX_DEPTH + 1:
-                    raise self._refusal(event, f"the header nests deeper than {MAX_DEPTH} levels. Flatten it.")
+                    raise self._refusal(event, _TOO_DEEP)
             elif kind in ("MappingEndEvent", "SequenceEndEvent"):
                 items = stack.pop()
                 stack[-1].append(self._mapping(items, event) if kind == "MappingEndEvent" else items)

@@ -26,6 +26,18 @@ _INLINE = re.compile(
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|canvas|mp[34])$", re.I)
 
 
+def without_colours(text: str) -> str:
+    """`text` without the escape codes that come along when it is pasted from a terminal."""
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text) if "\x1b" in text else text
+
+
+def with_blocks_closed(text: str) -> str:
+    """`text` with its last fence or comment closed, so that it cannot swallow what is put after it."""
+    fences = sorted({opening[1] or opening[2] or "-->" for opening in _BLOCK.finditer(text)}, key=len)
+    endings = (text, *(f"{text}\n{fence}" for fence in fences))
+    return next(ending for ending in endings if without_blocks(f"{ending}\nx").endswith("x"))
+
+
 def without_blocks(body: str) -> str:
     """`body` with its fenced code and comment blocks blanked. Offsets and line numbers are unchanged."""
     return _hide_blocks(body, lambda block: "\n".join(" " * len(line) for line in block.split("\n")))

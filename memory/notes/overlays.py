@@ -7,17 +7,22 @@ from groundwire.memory.notes.note import Hook, Note, Problem
 from groundwire.memory.notes.parse import digest_of, parse_note
 
 _ADDED = ("tags", "aliases", "anchors", "links", "superseded_by", "mentions", "contradicts", "checks", "sections")
+# A record may lie outside the project, but its overlay must not.
+_STAND_INS = {"..": "_parent_", "": "_root_"}
 _TEXTS = ("body", "decision", "rejected", "invariants", "pitfalls")
 
 
 def overlay_path(record_path: str) -> str:
     """An overlay mirrors its record's path, so neither needs a lookup to find the other."""
-    return f"{OVERLAYS}/{record_path}"
+    return "/".join([OVERLAYS, *(_STAND_INS.get(part, part) for part in record_path.split("/"))])
 
 
 def record_path(path: str) -> str | None:
     """The record that the overlay at `path` belongs to, or None if `path` is not an overlay."""
-    return path.removeprefix(f"{OVERLAYS}/") if path.startswith(f"{OVERLAYS}/") else None
+    if not path.startswith(f"{OVERLAYS}/"):
+        return None
+    meant = {stand_in: part for part, stand_in in _STAND_INS.items()}
+    return "/".join(meant.get(part, part) for part in path.removeprefix(f"{OVERLAYS}/").split("/"))
 
 
 def lay_over(record: Note, overlay_content: bytes) -> tuple[Note, list[Problem]]:

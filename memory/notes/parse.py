@@ -12,7 +12,7 @@ from groundwire.memory.notes.dates import parse_date
 from groundwire.memory.notes.fields import Fields, word_key
 from groundwire.memory.notes.header import split_header
 from groundwire.memory.notes.layout import TYPE_FOLDERS
-from groundwire.memory.notes.markdown import find_mentions, split_sections, without_blocks
+from groundwire.memory.notes.markdown import find_mentions, split_sections, without_blocks, without_colours
 from groundwire.memory.notes.note import (
     FORMAT,
     Hook,
@@ -37,8 +37,6 @@ _NUMBERING = re.compile(r"^(?:ADR[-_ ]?\d+\s*[:.–—-]?|\d{1,4}\.)\s+(?=\S)", 
 _DATE_LINE = re.compile(r"^[ *_|#-]*(?:date|дата|日期)[*_ ]*[:：|\n][\s*_]*(.+)", re.I | re.M)
 _RELATION = re.compile(r'^[ \t]*[-*+] "?(\w[\w -]{0,30}?)"?:{0,2} \[\[([^\]|#\n]+)', re.M)
 _OBSERVATION = re.compile(r"^[ \t]*[-*+] \[\w{2,}\] (.*#.*)", re.M)
-# Other tools use these keys in their own way, so in an adopted record only a broken guard is worth a warning.
-_GUARDS = ("anchors", "checks", "expires")
 
 
 def digest_of(content: bytes) -> str:
@@ -49,11 +47,12 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
     """The note, and what is wrong with it. Raises `UsageError` only past a limit, for non-text or a newer format."""
     if len(content) > MAX_NOTE_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_NOTE_BYTES:,} bytes for a note. Split it.")
-    text = decode(content, path).text
+    text = without_colours(decode(content, path).text)
     raw, body, body_line, problems = split_header(text, path)
     fields = Fields(raw)
     if origin == "vault":
         _require_known_format(fields, path)
+        fields.find_misspellings()
     prose = without_blocks(body)
     sections = split_sections(body, prose, body_line)
     stem = path.rpartition("/")[2].rpartition(".")[0]
@@ -91,7 +90,8 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
         sections=sections,
         **read_roles(title, sections)._asdict(),
     )
-    faults = [(key, cause) for key, cause in fields.faults if origin == "vault" or key in _GUARDS]
+    # Other tools use the same keys in their own way, so outside the vault only a broken guard is worth a warning.
+    faults = [(key, cause) for key, cause in fields.faults if origin == "vault" or key in read.GUARDS]
     return note, problems + [Problem(path, _line_of(key, text), f"`{key}`: {cause}.", key) for key, cause in faults]
 
 

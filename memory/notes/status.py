@@ -47,6 +47,7 @@ class Standing(NamedTuple):
 
 def status_of(words: str) -> Status | None:
     """The status that a phrase begins with. A record that is superseded only in part stays active."""
+    words = re.sub(r"~~[^~]*~~", "", words)
     clause = re.split(r"[.;(\n]", words.strip(), maxsplit=1)[0][:200]
     match = _STATUS.search(clause)
     if not match:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from groundwire.memory.notes.layout import is_personal
 from groundwire.memory.notes.note import Note
 from groundwire.memory.writing.canonical import NEAR_DUPLICATE, SELF_CONTAINED_WORDS, are_siblings
-from groundwire.memory.writing.statements import statements_in, stems
+from groundwire.memory.writing.statements import statements_in, stems, vocabulary
 
 _RARE_WORDS = 3
 _COMPARISONS = 10
@@ -22,7 +22,7 @@ class Duplicate(NamedTuple):
 def find_duplicates(notes: Sequence[Note]) -> Iterator[Duplicate]:
     """Each note of the vault that repeats the title, or nearly all the words, of a note with a better claim."""
     ranked = sorted(filter(_is_comparable, notes), key=_claim)
-    words = {note.path: {word for each in statements_in(note.sections) for word in each.words} for note in ranked}
+    words = {note.path: vocabulary(statements_in(note.sections)) for note in ranked}
     counts = Counter(word for own in words.values() for word in own)
     titled: dict[tuple[bool, tuple[str, ...]], Note] = {}
     holders: dict[str, list[Note]] = {}

@@ -15,6 +15,7 @@ from groundwire.foundation.errors import UsageError
 from groundwire.memory.notes.anchors import parse_anchor
 from groundwire.memory.notes.dates import parse_date
 from groundwire.memory.notes.layout import is_personal
+from groundwire.memory.notes.markdown import without_colours
 from groundwire.memory.notes.note import Link, Note
 from groundwire.memory.writing.draft import Author, Flag, NoteDraft
 
@@ -74,7 +75,7 @@ def screen(record: Record, mask: Mask, *, refuse: bool) -> tuple[Record, bool]:
             return [visit(item, field) for item in value]
         if not isinstance(value, str):
             return value
-        text = _UNSTORABLE.sub("", value.replace("\r\n", "\n").replace("\r", "\n"))
+        text = _UNSTORABLE.sub("", without_colours(value).replace("\r\n", "\n").replace("\r", "\n"))
         if (safe := mask(text)) != text:
             holders.append(field)
         return safe

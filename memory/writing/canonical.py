@@ -14,11 +14,12 @@ from groundwire.memory.writing.statements import (
     statements_in,
     statements_of,
     stems,
+    vocabulary,
 )
 
 # A shorter body, such as "Yes.", says nothing without its title.
 SELF_CONTAINED_WORDS = 4
-_SAME_LESSON = 0.7
+_SAME_LESSON = 0.8
 NEAR_DUPLICATE = 0.8
 
 
@@ -66,7 +67,9 @@ def _for_agent(draft: NoteDraft, author: Author, holders: Sequence[Note], subjec
             return Route("merge", note)
     if draft.type == "task" and subjects:
         return Route("keep", subjects[0])
-    for note in holders:  # Retired notes count, so that what a person threw out does not come back.
+    # Retired notes count, so that what a person threw out does not come back. A draft that only aged out may.
+    holders = [note for note in holders if not _has_lapsed(note)]
+    for note in (*holders, *(note for note in subjects if is_unconfirmed(note) and _rewords(draft, note))):
         return Route("corroborate" if corroborates(draft, author, note) else "keep", note)
     targets = [note for note in subjects if not note.merge_into]
     return Route("propose", targets[0]) if targets else Route("create")
@@ -76,9 +79,24 @@ def corroborates(draft: NoteDraft, author: Author, note: Note) -> bool:
     """Whether another run has now reached the whole lesson that an agent's draft holds."""
     if author.kind != "agent" or not author.run or not is_unconfirmed(note) or _is_own(note, author) or note.task:
         return False
+    return note.verification == "single-source" and _echoes(draft, note)
+
+
+def _echoes(draft: NoteDraft, note: Note) -> bool:
     new, known = statements_of(draft.body), list(statements_in(note.sections))
-    same = all_known(known, new) or (likeness(new, known) >= _SAME_LESSON and not find_conflict(new, known))
-    return same and note.verification == "single-source"
+    shared = vocabulary(new) & vocabulary(known)
+    return len(shared) >= _SAME_LESSON * len(vocabulary(known)) and not find_conflict(new, known)
+
+
+def _rewords(draft: NoteDraft, note: Note) -> bool:
+    """The same words in another order."""
+    known = vocabulary([*statements_in(note.sections), *statements_of(note.title)])
+    return vocabulary(statements_of(draft.body)) <= known and _echoes(draft, note)
+
+
+def _has_lapsed(note: Note) -> bool:
+    by_agent = note.provenance.get("author") == "agent"
+    return by_agent and note.status == "archived" and note.verification == "single-source"
 
 
 def is_unconfirmed(note: Note) -> bool:
@@ -113,7 +131,7 @@ def _states(note: Note, draft: NoteDraft) -> bool:
         return False
     if same_subject(draft.title, note):
         return True
-    said = {word for statement in new for word in statement.words}
+    said = vocabulary(new)
     elsewhere = bool(draft.anchors and note.anchors) and not set(draft.anchors) & set(note.anchors)
     if draft.type == "task" or len(said) < SELF_CONTAINED_WORDS or elsewhere:
         return False

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from groundwire.memory.notes.markdown import split_blocks, split_sections, without_blocks
+from groundwire.memory.notes.markdown import split_blocks, split_sections, with_blocks_closed, without_blocks
 from groundwire.memory.notes.note import Section
 from groundwire.memory.notes.references import name_key
 from groundwire.memory.notes.roles import role_of
@@ -17,7 +17,7 @@ def merge_text(body: str, addition: str, *, also_known: str = "") -> str:
     for index, section in enumerate(split_sections(addition, without_blocks(addition))):
         heading = "" if index == 0 and section.level == 1 and not role_of(section.heading) else section.heading
         if text := _new_text(section, known):
-            body = _insert(body, heading, text)
+            body = _insert(body, heading, with_blocks_closed(text))
     return body
 
 

@@ -31,6 +31,8 @@ class NoteFile:
         if body != self.body:
             self._fields()
             head = self._text[: len(self._text) - len(self.body)]
+            if not head and header_span(body):  # An empty header keeps the text from being read as one.
+                head = "---\n---\n"
             self._text = (head.removesuffix("\n") + "\n" if head else "") + body
 
     def get(self, key: str) -> Any:

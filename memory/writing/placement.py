@@ -9,8 +9,8 @@ _ACTOR = (
     r"|пользовател\w+|покупател\w+|користувач\w*|покуп(?:ець|ці))\b(?!-)|用户|顾客|会员"
 )
 _DUTY = (
-    r"\b(?:must|shall|may|can only|cannot|(?:is|are) (?:not )?(?:entitled|allowed|charged|eligible)|gets?|receives?|pays?"
-    r"|долж\w+|мо(?:жет|гут|же|жуть)|получа[ею]т|повин\w+|отриму\w+)\b|必须|可以|不得|不能"
+    r"\b(?:must|shall|may|can only|cannot|(?:is|are) (?:not )?(?:entitled|allowed|charged|eligible)"
+    r"|gets?|receives?|pays?|долж\w+|мо(?:жет|гут|же|жуть)|получа[ею]т|повин\w+|отриму\w+)\b|必须|可以|不得|不能"
 )
 _RULE = re.compile(
     rf"(?:^|(?<=[.!?。]))[ *+-]{{0,8}}(?:\w{{1,20}} ){{0,2}}(?:{_ACTOR})[^.`\n]{{0,40}}?(?:{_DUTY})[^.。\n]{{0,200}}",

@@ -5,7 +5,7 @@ The comparison is by words, so it errs towards "new": a paraphrase may be stored
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -57,13 +57,17 @@ def block_statements(block: str, heading: str) -> list[Statement]:
 
 def stems(text: str) -> tuple[str, ...]:
     """The words that tell one statement from another. Unlike search terms, they keep `before`, `only` and `not`."""
-    text = re.sub(r"n['’]t\b", " not", unicodedata.normalize("NFKC", text).casefold())
-    return tuple(_stem(token) for token in _TOKEN.findall(text) if not _FILLER.fullmatch(token)) or (text.strip(),)
+    text = re.sub(r"n['’]t\b", " not", unicodedata.normalize("NFKC", text))
+    return tuple(filter(None, map(_stem, _TOKEN.findall(text)))) or (text.strip().casefold(),)
 
 
 @lru_cache(maxsize=50_000)
-def _stem(token: str) -> str:
-    if _NEGATION.fullmatch(token) or _NUMBER.fullmatch(token) or is_unspaced(token):
+def _stem(word: str) -> str:
+    token = word.casefold()
+    if _FILLER.fullmatch(token):
+        return ""
+    is_identifier = re.search("_|[a-z][A-Z]", word)
+    if is_identifier or _NEGATION.fullmatch(token) or _NUMBER.fullmatch(token) or is_unspaced(token):
         return token
     return (word_terms(token) or (token,))[-1]
 
@@ -109,7 +113,12 @@ def _skeleton(statement: Statement) -> set[str]:
     return {word for word in statement.words if not _NEGATION.fullmatch(word) and word not in statement.numbers}
 
 
+def vocabulary(statements: Iterable[Statement]) -> set[str]:
+    """The words, without the small ones that change when a sentence is reworded."""
+    return {word for statement in statements for word in statement.words} - {"and", "for", "in", "of", "to"}
+
+
 def likeness(first: Sequence[Statement], second: Sequence[Statement]) -> float:
     """The share of their words that two texts have in common, from 0 to 1."""
-    ours, theirs = ({word for statement in text for word in statement.words} for text in (first, second))
+    ours, theirs = vocabulary(first), vocabulary(second)
     return len(ours & theirs) / (len(ours | theirs) or 1)

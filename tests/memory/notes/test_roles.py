@@ -1,0 +1,60 @@
+import pytest
+
+from tests.support.notes import parsed
+
+MADR = """\
+# Labels
+
+## Considered Options
+
+* A queue
+* A queue with cron
+* Direct printing
+
+## Decision Outcome
+
+Chosen option: "A queue", because printers stall.
+
+## Pros and Cons of the Options
+
+### Direct printing
+
+* Good, because it is simple
+* Bad, because a jam blocks checkout
+"""
+
+
+def test_the_considered_options_minus_the_chosen_one_are_rejected_with_their_reasons():
+    assert parsed(MADR)[0].rejected == "- A queue with cron\n- Direct printing: a jam blocks checkout"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Options\n\n### Option A: Cron\n\nLate.\n\n### Option B: Queue\n\n## Decision\n\nWe adopt Option B.",
+        "## Alternatives Considered\n\n| Way | Why not |\n|---|---|\n| Cron | Late |\n| Queue (chosen) | - |",
+        "## Options\n\n1. Cron\n2. Queue\n\n## Decision\n\nLabels go to a queue.",
+        "## Decision\n\nA queue.\n\n### Why not Cron?\n\nLate.",
+        "A queue.\n\n**Rejected:** Cron",
+        "## Отклонённые варианты\n\nCron",
+        "## Відхилені альтернативи\n\nCron",
+        "## 被否决的方案\n\nCron",
+    ],
+)
+def test_rejected_options_are_found_wherever_they_are_kept(text):
+    rejected = parsed(f"# Labels\n\n{text}")[0].rejected
+    assert "Cron" in rejected and "queue" not in rejected.lower()
+
+
+def test_no_option_is_called_rejected_when_the_choice_cannot_be_told():
+    assert parsed("# Labels\n\n## Options\n\n- Cron\n- Queue\n\n## Decision\n\nThe faster one.")[0].rejected == ""
+
+
+@pytest.mark.parametrize("heading", ["Invariants", "3. Key invariants:", "Инварианты", "Інваріанти", "不变量"])
+def test_an_invariants_section_makes_a_note_critical(heading):
+    note, _ = parsed(f"# T\n\n## {heading}\n\nOne.\n\n### Stock\n\nTwo.\n\n## Links\n\nThree.")
+    assert note.critical and "Two." in note.invariants and "Three." not in note.invariants
+
+
+def test_an_unfilled_template_states_nothing():
+    assert not parsed("## Invariants\n\n<!-- What must stay true. -->\n")[0].critical

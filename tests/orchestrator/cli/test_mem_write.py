@@ -1,0 +1,46 @@
+import pytest
+
+ADD = ("mem", "add", "--type", "decision", "--title", "Stock holds")
+
+
+def test_a_note_goes_through_its_whole_life_from_the_command_line(repo):
+    repo.write({"depot/shelf.py": ""})
+    made = repo.run(*ADD, "--body", "-", "--anchor", "file:depot/stock.py", "--json", stdin="Hold the row.\r\n").json
+    assert made["action"] == "created" and "Hold the row.\n" in repo.read(made["path"])
+
+    doctor = repo.run("mem", "doctor")
+    assert doctor.code == 1 and f"{made['path']}: error (stale-anchor)" in doctor.out
+    assert repo.run("mem", "rename-anchor", "depot/stock.py", "depot/shelf.py", "--json").json["paths"] == [
+        made["path"]
+    ]
+    assert repo.run("mem", "doctor").code == 0
+
+    repo.run("mem", "update", made["id"], "--expires", "2001-01-01", "--challenge", "two buyers")
+    assert "+status: archived" in repo.run("mem", "maintain").out
+    assert repo.run("mem", "stats", "--json").json["by_status"] == {"active": 1}
+    repo.run("mem", "maintain", "--apply")
+    assert "archived: 1" in repo.run("mem", "stats").out
+
+    for command in ("confirm", "demote", "confirm", "promote", "forget"):
+        assert repo.run("mem", command, made["id"]).code == 0
+    assert "- Hold the row." in repo.read("specs/RULES.md")
+    assert not (repo.root / made["path"]).exists()
+
+
+def test_tasks_are_added_listed_and_finished(repo):
+    reason = repo.run(*ADD, "--body", "Hold the row.", "--json").json["id"]
+    repo.run("task", "add", "Tune the timer", "--priority", "high", "--link", f"derived_from:{reason}")
+    [task] = repo.run("task", "list", "--json").json["tasks"]
+    assert (task["state"], task["priority"], task["reasons"]) == ("open", "high", [reason])
+    repo.run("task", "update", task["id"], "--state", "done")
+    assert repo.run("task", "list").out == "No tasks.\n"
+    assert "Tune the timer" in repo.run("task", "list", "--all").out
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [((*ADD, "--link", "likes:x"), "`likes` is not one of"), (("mem", "confirm", "zeppelin"), "no note `zeppelin`")],
+)
+def test_bad_input_exits_2_with_the_cause(repo, words, cause):
+    ran = repo.run(*words, "--json")
+    assert ran.code == 2 and cause in ran.json["error"]["message"]
