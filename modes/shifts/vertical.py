@@ -120,7 +120,7 @@ def _is_about_how(cues: Cues) -> bool:
     is_sure = _is_technical(cues) or bool(cues["programming"] or cues["engineering"])
     if cues["leaning"]:
         return is_sure or weight + cues["question"] >= 3
-    return bool(cues["question"]) and (is_sure or weight >= 4)
+    return bool(cues["question"]) and (_is_technical(cues) or weight >= 4)
 
 
 def _sketches_a_design(cues: Cues) -> bool:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-MAX_CHARACTERS = 20_000
+MAX_CHARACTERS = 10_000
 
 _FENCE = re.compile(r"\s*+(?:[-*>] )?(`{3,}+(?!.*`)|~{3,})\s*([\w+#-]*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])[*_)]*+\s+|(?<=[。！？；])|\n")
