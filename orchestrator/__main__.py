@@ -2,6 +2,6 @@
 
 import sys
 
-from groundwire.orchestrator.cli.main import main
+from groundwire.orchestrator.cli.main import console
 
-sys.exit(main())
+sys.exit(console())

@@ -2,8 +2,9 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,6 +13,7 @@ from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import decode, read_document
 from groundwire.memory.settings import MemorySettings
 from groundwire.orchestrator.providers.settings import ModelSettings
+from groundwire.skills.places import skill_names
 from groundwire.skills.workspace.settings import SandboxSettings, WorkspaceSettings
 from groundwire.verdicts.settings import GateSettings
 
@@ -49,7 +51,15 @@ def load_settings(root: Path) -> Settings:
     path = root / SETTINGS_FILE
     if not path.exists():
         return Settings()
-    return _parse(read_document(path, max_bytes=MAX_BYTES, name=SETTINGS_FILE).text, SETTINGS_FILE)
+    text = read_document(path, max_bytes=MAX_BYTES, name=SETTINGS_FILE).text
+    settings = _parse(text, SETTINGS_FILE)
+    if named := settings.models.keys() - {"default", "chat"}:
+        known = skill_names(root)
+        if unknown := min(named - known, default=None):
+            key = f"models.{unknown}"
+            hint = _suggestion(unknown, sorted({"default", "chat", *known}))
+            raise UsageError(f"{_place(text, SETTINGS_FILE, key)}: unknown key `{key}`: no skill has that name. {hint}")
+    return settings
 
 
 def parse_settings(content: bytes, name: str) -> Settings:
@@ -104,15 +114,17 @@ def _place(text: str, name: str, key: str) -> str:
 
 
 def _hint(kind: type[Struct], path: str, unknown: str) -> str:
-    from difflib import get_close_matches
-    from typing import get_args
-
     for part in filter(None, path.split(".")):
         declared = next((field.type for field in msgspec.structs.fields(kind) if field.encode_name == part), None)
         inner = [t for t in (declared, *get_args(declared)) if isinstance(t, type) and issubclass(t, Struct)]
         if not inner:
             return "See docs/settings.md for the keys."
         kind = inner[0]
-    known = kind.__struct_encode_fields__
+    return _suggestion(unknown, kind.__struct_encode_fields__)
+
+
+def _suggestion(unknown: str, known: Sequence[str]) -> str:
+    from difflib import get_close_matches
+
     close = get_close_matches(unknown.lower(), known, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"The keys here are: {', '.join(known)}."

@@ -10,10 +10,9 @@ from msgspec import Struct
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import read_document
 from groundwire.memory.notes.header import split_header
+from groundwire.skills.places import BUILTIN_FOLDER, PROJECT_FOLDER, skill_files
 from groundwire.skills.results import RESULTS
 
-BUILTIN_FOLDER = Path(__file__).with_name("builtin")
-PROJECT_FOLDER = ".agents/skills"
 GENERATED_KEY = "generated-by"
 MAX_BYTES = 100_000
 
@@ -31,19 +30,14 @@ class Skill(Struct, frozen=True, kw_only=True):
     writes: tuple[str, ...] = ()
 
 
-def skill_names(root: Path) -> set[str]:
-    """The names alone, without reading a file."""
-    return {path.parent.name for folder in (BUILTIN_FOLDER, root / PROJECT_FOLDER) for path in _files(folder)}
-
-
 def builtin_skills() -> dict[str, Skill]:
-    return {path.parent.name: skill for path in _files(BUILTIN_FOLDER) if (skill := _read(path, str(path), None))}
+    return {path.parent.name: skill for path in skill_files(BUILTIN_FOLDER) if (skill := _read(path, str(path), None))}
 
 
 def load_skills(root: Path, warn: Callable[[str], None]) -> dict[str, Skill]:
     """A broken override is an error. Any other broken skill may be another tool's, and is skipped with a warning."""
     skills = builtin_skills()
-    for path in _files(root / PROJECT_FOLDER):
+    for path in skill_files(root / PROJECT_FOLDER):
         builtin = skills.get(path.parent.name)
         try:
             if skill := _read(path, path.relative_to(root).as_posix(), builtin):
@@ -53,10 +47,6 @@ def load_skills(root: Path, warn: Callable[[str], None]) -> dict[str, Skill]:
                 raise
             warn(f"{error} The skill is skipped.")
     return skills
-
-
-def _files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*/*") if path.name.lower() == "skill.md")
 
 
 def _read(path: Path, where: str, builtin: Skill | None) -> Skill | None:

@@ -10,11 +10,15 @@ AGENT_FILES = ("AGENTS.md", "CLAUDE.md", "QWEN.md")
 MAX_BYTES = 100_000
 
 
+def rules_path(root: Path) -> Path | None:
+    return _find(root, RULES_FILE)
+
+
 def read_rules(root: Path) -> str:
     """`specs/RULES.md` and the first agents' file that exists, read from disk now. Empty if there is neither."""
     agents = next(filter(None, (_find(root, name) for name in AGENT_FILES)), None)
     parts = []
-    for path in filter(None, (_find(root, RULES_FILE), agents)):
+    for path in filter(None, (rules_path(root), agents)):
         name = path.relative_to(root).as_posix()
         if not path.resolve().is_relative_to(root.resolve()):
             raise UsageError(f"{name} links to a file outside the project, so it is not sent to a model. Copy it in.")

@@ -12,7 +12,7 @@ MAX_BYTES = 1_000_000
 
 
 def edited_specs(root: Path, edits: Iterable[SpecEdit]) -> dict[str, bytes]:
-    """The new content of each file, in its own encoding and line ends. Raises `Refusal` for an edit that does not fit."""
+    """The new content of each file, in its own encoding and line ends. An edit that does not fit is a `Refusal`."""
     documents: dict[str, Document] = {}
     texts: dict[str, str] = {}
     try:

@@ -35,3 +35,11 @@ def isolated(monkeypatch, tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "a project")
+
+
+@pytest.fixture
+def parking(repo):
+    from tests.support.parking import PARKING  # It loads LangGraph, which most tests do without.
+
+    repo.commit(PARKING)
+    return repo

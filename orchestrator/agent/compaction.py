@@ -13,7 +13,7 @@ _PERSON = "- Person: "
 
 
 def compact(opening: Sequence[Message], history: Sequence[Message], memory: str, room: int) -> list[Message]:
-    """`opening` and `memory` word for word, then a digest of the older history and its newest steps in `room` tokens."""
+    """`opening` and `memory` word for word, then a digest and the newest steps in about `room` tokens."""
     start = _tail_start(history, room * 2 // 3)
     tail = _fitted(history[start:], room * 2 // 3)
     digest = _digest(history[:start], max(room - estimate_tokens(tail), room // 4) * 3)

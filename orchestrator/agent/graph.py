@@ -1,5 +1,6 @@
 """The agent loop as a LangGraph subgraph. Its state is one word: the transcript holds the rest."""
 
+from contextvars import Context, copy_context
 from functools import cache
 from typing import TypedDict, cast
 
@@ -28,18 +29,21 @@ def _route(state: _State) -> str:
 
 
 @cache
-def _graph(attended: bool) -> CompiledStateGraph[_State, Agent, _State, _State]:
+def _graph() -> CompiledStateGraph[_State, Agent, _State, _State]:
     graph = StateGraph(_State, context_schema=Agent)
     graph.add_node("think", _think)
     graph.add_node("act", _act)
     graph.add_edge(START, "think")
     graph.add_conditional_edges("think", _route, ["think", "act", END])
     graph.add_conditional_edges("act", _route, ["think", "act", END])
-    # The transcript is already durable. Only `interrupt()` needs the parent's checkpoints, to match each answer.
-    return graph.compile(checkpointer=None if attended else False)
+    return graph.compile()
 
 
 def run_agent(agent: Agent, *, attended: bool = False) -> Ending:
     """Run until the agent ends. An attended agent must run inside a node of a graph with checkpoints."""
-    state = _graph(attended).invoke({"next": "think"}, {"recursion_limit": NO_STEP_LIMIT}, context=agent)
+    # Only `interrupt()` needs the parent graph and its checkpoints. An autonomous agent is cut off from both,
+    # since its transcript is already durable.
+    scope = copy_context() if attended else Context()
+    start: _State = {"next": "think"}
+    state = scope.run(lambda: _graph().invoke(start, {"recursion_limit": NO_STEP_LIMIT}, context=agent))
     return cast(Ending, state["next"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.globs import literal
-from groundwire.memory.usage import record_use
+from groundwire.memory.usage import Event, record_use
 from groundwire.modes.channel import Channel
 from groundwire.modes.mode import Mode, load_modes
 from groundwire.modes.permissions import Permissions
@@ -19,7 +19,8 @@ from groundwire.orchestrator.runs.run import Run
 from groundwire.orchestrator.runs.tree_mark import TreeMark
 from groundwire.orchestrator.settings import SETTINGS_FILE
 from groundwire.skills.grounding import Grounded, Grounding, Trigger
-from groundwire.skills.loader import PROJECT_FOLDER, Skill, load_skills
+from groundwire.skills.loader import Skill, load_skills
+from groundwire.skills.places import PROJECT_FOLDER
 from groundwire.skills.rules import read_rules
 from groundwire.skills.tools.workspace_tools import WorkspaceTools
 from groundwire.skills.workspace.commands import CommandRunner
@@ -63,9 +64,12 @@ def _require_prices(models: Models, skills: Sequence[str]) -> None:
 
 @dataclass
 class Session:
+    """`cut_off` names the files that a command had changed when a kill ended the run's last process."""
+
     project: Project
     crew: Crew
     run: Run
+    cut_off: Sequence[str] = ()
 
     @cached_property
     def budget(self) -> Budget:
@@ -88,7 +92,7 @@ class Session:
     def grounding(self, skill: str, state: Grounded) -> Grounding:
         def report(trigger: Trigger, ids: Sequence[str]) -> None:
             self.run.emit(NotesShown(skill, trigger, list(ids)))
-            use = "applied" if trigger == "acknowledged" else "shown"
+            use: Event = "applied" if trigger == "acknowledged" else "shown"
             record_use(self.project.root, ids, use, self.run.id, self.run.info.subject)
 
         return Grounding(self.project.library, state, report)
@@ -98,4 +102,5 @@ class Session:
     ) -> WorkspaceTools:
         root, seconds = self.project.root, self.project.settings.limits.command_seconds
         files = Files(root, permissions, self.project.mask)
-        return WorkspaceTools(files, Shell(root, permissions, self.runner, folder, seconds), grounding, channel)
+        shell = Shell(root, permissions, self.runner, folder, seconds)
+        return WorkspaceTools(files, shell, grounding, channel, self.cut_off)

@@ -1,5 +1,7 @@
 """Parse the command line, run one command, and turn every ending into a message and an exit code."""
 
+import gc
+import io
 import os
 import signal
 import sys
@@ -20,6 +22,18 @@ _COMMON_FLAGS = ("--json", "--debug")
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def console() -> int:
+    """The entry point of the program, as against a call from another."""
+    gc.set_threshold(
+        50_000, 20, 20
+    )  # At the default, collecting takes a fifth of the time to load the model libraries.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            ascii_only = stream.encoding.lower() in ("ascii", "ansi_x3.4-1968", "us-ascii")
+            stream.reconfigure(encoding="utf-8" if ascii_only else None, errors="backslashreplace")
+    return main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

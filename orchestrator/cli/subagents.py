@@ -2,23 +2,18 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from groundwire.foundation.display import visible
 from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command
 from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.runs.result import SkillResult
 from groundwire.orchestrator.terminal.progress import on_terminal, progress
-from groundwire.orchestrator.terminal.results import near
-
-if TYPE_CHECKING:
-    from groundwire.orchestrator.track.standalone import SkillResult
+from groundwire.orchestrator.terminal.results import describe_skill_result
 
 
-def _watch(run: "Callable[..., SkillResult]", arguments: Namespace) -> Answer:
+def _watch(run: Callable[..., SkillResult], arguments: Namespace) -> Answer:
     with progress() as (listener, person):
         result = run(person=person if on_terminal() and not arguments.json else None, listeners=[listener])
-    text = f"{result.verdict or result.outcome}: {visible(result.text)}\n\nreport: {near(result.report)}"
-    return Answer(text, result, EXIT_CODES[result.outcome])
+    return Answer(describe_skill_result(result), result, EXIT_CODES[result.outcome])
 
 
 def _prepare_arguments(parser: ArgumentParser) -> None:

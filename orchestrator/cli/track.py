@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from groundwire.foundation.errors import UsageError
 from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command
 from groundwire.orchestrator.plans.plan import KINDS
 from groundwire.orchestrator.project import Project
@@ -44,10 +43,6 @@ def _work_arguments(parser: ArgumentParser) -> None:
 
 
 def _work(arguments: Namespace) -> Answer:
-    if bool(arguments.task) == bool(arguments.plan):
-        raise UsageError('Give either a task, as in `groundwire work "Add a limit"`, or --plan PLAN.')
-    if arguments.plan and arguments.kind:
-        raise UsageError("--kind goes with a TASK. A plan's stage has its own `kind:` line.")
     attended = on_terminal() and not arguments.json
     job = Job(
         task=arguments.task or "",

@@ -54,14 +54,19 @@ def report_text(run: Run) -> str:
 def _capture(journal: Journal, run: Run) -> Listener:
     """Code keeps the journal, so that it does not depend on a model remembering to."""
 
+    stage = ""
+
     def record(event: e.AnyEvent) -> None:
-        if isinstance(event, e.ToolUsed) and event.tool != "finish":
+        nonlocal stage
+        if isinstance(event, e.RunStarted | e.StageStarted):
+            stage = event.title
+        elif isinstance(event, e.ToolUsed) and event.tool != "finish":
             subject = {"command" if event.tool == "shell" else "path": event.subject}
             text = f"{event.tool} {event.subject} {event.remark}".strip()
             journal.record("tool", text, session=run.id, tool=event.tool, ok=event.ok, **subject)
         elif isinstance(event, e.Gated):
             details = {"verdict": event.verdict, "findings": event.findings, "run": run.id, "report": event.report}
-            journal.record("verdict", f"The gate said {event.verdict}.", session=run.id, **details)
+            journal.record("verdict", stage, session=run.id, **details)
         elif isinstance(event, e.Returned) and event.skill in ("work", "diagnose"):
             journal.record("reply", event.summary, session=run.id, skill=event.skill)
 

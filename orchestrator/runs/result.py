@@ -1,4 +1,6 @@
-"""What a call of the track returns."""
+"""What a call of the track, or of one subagent, returns."""
+
+from typing import Any
 
 from msgspec import Struct
 
@@ -44,6 +46,17 @@ class RunResult(Struct, frozen=True, kw_only=True):
     run: str
     memory: tuple[str, ...] = ()
     spec_patch: str | None = None
+
+
+class SkillResult(Struct, frozen=True, kw_only=True):
+    """`outcome` is green when the subagent has an answer. `result` holds the fields that it finished with."""
+
+    outcome: Outcome
+    verdict: str | None
+    summary: str
+    result: dict[str, Any]
+    report: str
+    usage: RunUsage
 
 
 def result_of(run: Run) -> RunResult:

@@ -3,13 +3,19 @@
 import os
 import shlex
 
-from groundwire.foundation.display import one_line
-from groundwire.orchestrator.runs.result import RunResult
+from groundwire.foundation.display import one_line, visible
+from groundwire.orchestrator.agent.pointer import describe
+from groundwire.orchestrator.runs.result import RunResult, SkillResult
 
 
 def near(path: str) -> str:
     """The path from the current folder, where that is shorter."""
     return min(os.path.relpath(path), path, key=len)
+
+
+def describe_skill_result(result: SkillResult) -> str:
+    text = describe(result.result) if result.result else result.summary
+    return f"{result.verdict or result.outcome}: {visible(text)}\n\nreport: {near(result.report)}"
 
 
 def describe_result(result: RunResult) -> str:

@@ -36,7 +36,7 @@ def paperwork(paths: Sequence[str]) -> Globs:
 def admit(
     dirty: Sequence[str], since_stop: Sequence[str] | None, papers: Globs, *, commits: bool, keep_edits: bool
 ) -> Admission:
-    """`dirty` differs from the base. `since_stop` differs from what a stopped run left, and is None with no such run."""
+    """`dirty` differs from the base. `since_stop` differs from what a stopped run left; None if there is none."""
     work = [path for path in dirty if not papers.matches(path)]
     edits = [path for path in since_stop or () if not papers.matches(path)]
     if since_stop is not None and (work or not edits):

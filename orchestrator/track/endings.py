@@ -10,12 +10,12 @@ _WORK_IS_KEPT = "The work is in the tree, and the same command goes on from ther
 
 def ending_of(state: TrackState, plan: Plan | None, job: Job) -> tuple[Outcome, str]:
     match state["signal"]:
-        case "all done" if plan is None:
-            return "green", "The gate is green. The change is in the work tree, uncommitted."
-        case "all done" if job.one_stage and state["title"]:
+        case "all done" if plan and job.one_stage and state["title"]:
             return "green", f"The stage is green and committed. `groundwire autopilot` takes {plan.path} to its end."
-        case "all done":
+        case "all done" if plan:
             return "green", f"Every stage of {plan.path} is green and committed."
+        case "all done":
+            return "green", "The change is in the work tree, uncommitted."
         case "question":
             return "blocked", f"A question needs you: {state['reason']} Reply by adding --answer to the same command."
         case "brake":

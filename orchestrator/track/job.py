@@ -2,6 +2,12 @@
 
 from msgspec import Struct
 
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.globs import Globs
+from groundwire.orchestrator.plans.plan import KINDS
+
+MAX_TASK = 100_000
+
 
 class Job(Struct, frozen=True, kw_only=True):
     """Either a `task`, which stays uncommitted, or a plan: the one at `plan`, or the active one.
@@ -21,3 +27,18 @@ class Job(Struct, frozen=True, kw_only=True):
     inline: bool = False
     answer: str = ""
     context: str = ""
+
+    def __post_init__(self) -> None:
+        if (self.task and self.plan) or (self.one_stage and not self.plan and not self.task.strip()):
+            raise UsageError('Give either a task, as in `groundwire work "Add a limit"`, or a plan with --plan.')
+        if len(self.task) > MAX_TASK:
+            raise UsageError(f"The task is longer than {MAX_TASK:,} characters. Put the detail in a file, and name it.")
+        if self.kind and not self.task:
+            raise UsageError("--kind goes with a task. A plan's stage has its own `kind:` line.")
+        check_kind(self.kind)
+        Globs(self.tests_may_change).validate()
+
+
+def check_kind(kind: str) -> None:
+    if kind and kind not in KINDS:
+        raise UsageError(f"`{kind}` is not a kind of change. The kinds are: {', '.join(KINDS)}.")

@@ -9,7 +9,7 @@ from groundwire.orchestrator.agent.loop import ToolsUnused
 from groundwire.orchestrator.agent.pointer import Pointer, result_at
 from groundwire.orchestrator.gating.gate import verify_report
 from groundwire.orchestrator.plans.reading import read_plan
-from groundwire.orchestrator.plans.ticks import set_status, tick
+from groundwire.orchestrator.plans.ticks import set_status, tick, untick
 from groundwire.orchestrator.runs.events import Ambiguity, Committed, SpecsProposed, StageEnded, Warned
 from groundwire.orchestrator.track import briefs, commit_messages, remembering
 from groundwire.orchestrator.track.admission import named, paperwork
@@ -45,7 +45,8 @@ def commit(track: Track, state: TrackState) -> TrackState:
                 assert state["work"]
                 notes = result_at(track.root, state["work"], Change).summary
                 message = commit_messages.for_stage(track.plan, stage, notes, verification.report, step)
-                if not (outcome := _commit_with_tick(track, state, project.mask(message))).commit:
+                outcome = _commit_with_tick(track, state, message)
+                if outcome.rejection or outcome.edited:
                     return _after_hooks(outcome, state)
     if track.plan:
         track.emit(Committed(project.require_commit(), stage.title, "stage"))
@@ -96,12 +97,12 @@ def _commit_with_tick(track: Track, state: TrackState, message: str) -> CommitOu
     assert track.plan
     git, path = track.session.project.git, track.plan.path
     track.plan = read_plan(track.root, track.root / path)
-    before = _rewrite_plan(track, lambda content: tick(content, path, track.stage(state).number))
+    stage = track.stage(state)
+    before = _rewrite_plan(track, lambda content: tick(content, path, stage.number))
     outcome = commit_paths(git, differing_paths(git, "HEAD", snapshot(git)), message)
     if not outcome.commit:
-        # After a kill the tick may have been there already, and then HEAD has the open box.
-        unticked = git.file_at("HEAD", path) if track.stage(state).done else before
-        write_atomically(track.root / path, unticked or before)
+        # After a kill, the tick may have been there already.
+        _rewrite_plan(track, lambda _: untick(before, path, stage.number) if stage.done else before)
     return outcome
 
 

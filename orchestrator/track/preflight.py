@@ -3,28 +3,17 @@
 from dataclasses import dataclass
 
 from groundwire.foundation.errors import UsageError
-from groundwire.foundation.git import Git
-from groundwire.foundation.globs import Globs
 from groundwire.orchestrator.agent.session import Crew
 from groundwire.orchestrator.gating.gate import gate_command
-from groundwire.orchestrator.plans.plan import KINDS, Plan
+from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.plans.reading import active_plan, find_plans, read_plan
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.providers.models import Models
 from groundwire.orchestrator.runs.run import recent_runs
 from groundwire.orchestrator.track.job import Job
-from groundwire.skills.workspace.commits import require_identity
+from groundwire.skills.workspace.commits import require_identity, require_no_operation
 
 TRACK_SKILLS = ("prepare", "work", "diagnose", "step-done", "finalize")
-MAX_TASK = 100_000
-
-_UNFINISHED_OPERATIONS = {
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-}
 
 
 @dataclass(frozen=True)
@@ -41,10 +30,8 @@ class Checked:
 
 
 def preflight(project: Project, job: Job, models: Models | None) -> Checked:
-    project.require_commit()
-    _check_job(job)
     plan = None if job.task else choose_plan(project, job.plan)
-    require_settled(project.git)
+    require_no_operation(project.git)
     if plan:
         require_identity(project.git)
         if project.git.with_env(GIT_LITERAL_PATHSPECS="0").succeeds("check-ignore", "--quiet", "--", plan.path):
@@ -66,20 +53,3 @@ def choose_plan(project: Project, path: str | None) -> Plan:
         if closed and not any(plan.open_stages for plan in plans):
             return closed[0]
         raise
-
-
-def require_settled(git: Git) -> None:
-    folder = git.root / git.text("rev-parse", "--git-dir")
-    for name, operation in _UNFINISHED_OPERATIONS.items():
-        if (folder / name).exists():
-            raise UsageError(f"A git {operation} is in progress. Finish it, or run `git {operation} --abort`.")
-
-
-def _check_job(job: Job) -> None:
-    if job.task and not job.task.strip():
-        raise UsageError("The task is empty. Say what to change.")
-    if len(job.task) > MAX_TASK:
-        raise UsageError(f"The task is longer than {MAX_TASK:,} characters. Put the detail in a file, and name it.")
-    if job.kind and job.kind not in KINDS:
-        raise UsageError(f"`{job.kind}` is not a kind of change. The kinds are: {', '.join(KINDS)}.")
-    Globs(job.tests_may_change).validate()

@@ -7,7 +7,7 @@ from groundwire.foundation.display import shorten
 from groundwire.foundation.errors import Refusal, UsageError
 from groundwire.foundation.snapshots import patch, snapshot
 from groundwire.memory.notes.note import Hook, Link
-from groundwire.memory.writing.draft import Author, NoteDraft
+from groundwire.memory.writing.draft import Author, NoteChange, NoteDraft
 from groundwire.orchestrator.agent.pointer import Pointer, result_at
 from groundwire.orchestrator.agent.session import Session
 from groundwire.orchestrator.runs.events import Ambiguity, Remembered, Warned
@@ -33,7 +33,7 @@ def draft_of(lesson: Lesson) -> NoteDraft:
         anchors=tuple(lesson.anchors),
         links=tuple(Link("related_to", id) for id in lesson.related),
         hook=Hook(lesson.challenge, lesson.technique),
-        supersedes=(lesson.supersedes,) if lesson.supersedes else (),
+        supersedes=lesson.supersedes,
         expires=lesson.expires,
     )
 
@@ -101,7 +101,7 @@ def _add_task(track: Track, state: TrackState, title: str, body: str, next_actio
 
 def _close_task(track: Track, id: str) -> None:
     try:
-        track.session.project.tasks.update(id, state="done", author=Author("agent", "", track.session.run.id))
+        track.session.project.tasks.update(id, NoteChange(state="done"))
     except (UsageError, Refusal) as error:
         track.emit(Warned(f"The task `{id}` was not closed: {error}"))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 from groundwire.foundation.snapshots import snapshot
 from groundwire.orchestrator.graphs import THREAD, checkpoints
@@ -42,7 +43,7 @@ def find_stopped(project: Project, wanted: RunInfo, plan: Plan | None) -> Stoppe
     with checkpoints(run.folder) as saver:
         checkpoint = build_track(saver).get_state(THREAD)
     # A step whose result was stored just before a kill is still among the tasks, though no longer next.
-    state, next_step = checkpoint.values, next((task.name for task in checkpoint.tasks), "")
+    state, next_step = cast(TrackState, checkpoint.values), next((task.name for task in checkpoint.tasks), "")
     if "step" not in state or not _fits(state, next_step, plan) or not project.git.resolve(f"{mark.tree}^{{tree}}"):
         return None
     since = tuple(differing_paths(project.git, mark.tree, snapshot(project.git)))

@@ -1,6 +1,7 @@
 """Run a job: check everything first, start or resume the track, and end with a report."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.snapshots import snapshot
@@ -17,10 +18,11 @@ from groundwire.orchestrator.runs.run import Listener, Run, RunInfo
 from groundwire.orchestrator.track import commit_messages
 from groundwire.orchestrator.track.admission import Admission, admit, named, paperwork
 from groundwire.orchestrator.track.endings import ending_of
-from groundwire.orchestrator.track.exclusion import sole_runner
+from groundwire.orchestrator.track.exclusion import sole_runner_in_tree, sole_runner_of_plan
 from groundwire.orchestrator.track.graph import build_track
 from groundwire.orchestrator.track.job import Job
-from groundwire.orchestrator.track.preflight import Checked, preflight
+from groundwire.orchestrator.track.preflight import preflight
+from groundwire.orchestrator.track.recovery import describe_recovery, recover
 from groundwire.orchestrator.track.resuming import Stopped, find_stopped, restart
 from groundwire.orchestrator.track.state import TrackState
 from groundwire.orchestrator.track.track import Track, task_stage
@@ -37,25 +39,32 @@ def run_track(
     listeners: Sequence[Listener] = (),
 ) -> RunResult:
     """Raises `UsageError` before anything is changed, and `KeyboardInterrupt`. Every other ending is a result."""
-    checked = preflight(project, job, models)
-    plan = checked.plan
-    with sole_runner(project.git, plan.path if plan else None):
-        subject = plan.path if plan else job.task.strip()
-        info = RunInfo(kind="plan" if plan else "task", subject=subject, branch=current_branch(project.git))
-        stopped = find_stopped(project, info, plan)
-        admission = _admit(project, job, plan, stopped)
-        stopped = stopped if admission.resume else None
-        if job.answer and (stopped is None or stopped.next_step):
-            raise UsageError("--answer was given, but no run of this job has stopped to wait for one.")
-        run = stopped.run if stopped else Run.create(project.root, info, project.mask)
-        with running(project, run, plan.title if plan else task_stage(job).title, listeners):
-            track = Track(Session(project, checked.crew, run), job, plan, checked.test_command)
-            _announce(track, checked, admission, stopped)
-            if checked.finished and not stopped:
-                end_run(run, "green", f"{subject} has no open stage.")
-            else:
-                end_run(run, *ending_of(_drive(track, admission, stopped, person), track.plan, job))
+    project.require_commit()
+    with sole_runner_in_tree(project.git):
+        project, recovered = recover(project)
+        checked = preflight(project, job, models)
+        plan = checked.plan
+        with sole_runner_of_plan(project.git, plan.path) if plan else nullcontext():
+            run, admission, stopped = _open_run(project, job, plan)
+            with running(project, run, plan.title if plan else task_stage(job).title, listeners):
+                track = Track(Session(project, checked.crew, run, recovered.changed), job, plan, checked.test_command)
+                _announce(track, (*checked.warnings, *describe_recovery(recovered)), admission, stopped)
+                if plan and checked.finished and not stopped:
+                    end_run(run, "green", f"{plan.path} has no open stage.")
+                else:
+                    end_run(run, *ending_of(_drive(track, admission, stopped, person), track.plan, job))
     return result_of(run)
+
+
+def _open_run(project: Project, job: Job, plan: Plan | None) -> tuple[Run, Admission, Stopped | None]:
+    subject = plan.path if plan else job.task.strip()
+    info = RunInfo(kind="plan" if plan else "task", subject=subject, branch=current_branch(project.git))
+    stopped = find_stopped(project, info, plan)
+    admission = _admit(project, job, plan, stopped)
+    stopped = stopped if admission.resume else None
+    if job.answer and (stopped is None or stopped.next_step):
+        raise UsageError("--answer was given, but no run of this job has stopped to wait for one.")
+    return stopped.run if stopped else Run.create(project.root, info, project.mask), admission, stopped
 
 
 def _admit(project: Project, job: Job, plan: Plan | None, stopped: Stopped | None) -> Admission:
@@ -65,8 +74,8 @@ def _admit(project: Project, job: Job, plan: Plan | None, stopped: Stopped | Non
     return admit(dirty, since_stop, papers, commits=plan is not None, keep_edits=job.keep_edits)
 
 
-def _announce(track: Track, checked: Checked, admission: Admission, stopped: Stopped | None) -> None:
-    for warning in checked.warnings:
+def _announce(track: Track, warnings: Sequence[str], admission: Admission, stopped: Stopped | None) -> None:
+    for warning in warnings:
         track.emit(Warned(warning))
     if admission.edits:
         track.emit(Warned(f"Your edits join the stage: {named(admission.edits)}."))

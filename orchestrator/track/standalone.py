@@ -1,43 +1,27 @@
 """Run one subagent on its own, outside a track."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from langgraph.graph import START, StateGraph
-from msgspec import Struct
 
 from groundwire.foundation.errors import Blocked, UsageError
 from groundwire.modes.channel import Channel
-from groundwire.orchestrator.agent.pointer import Pointer, describe, outcome_at
+from groundwire.orchestrator.agent.pointer import Pointer, outcome_at
 from groundwire.orchestrator.agent.session import Crew, Session
 from groundwire.orchestrator.agent.spawn import spawn
 from groundwire.orchestrator.gating.gate import GateRequest, failure_brief, gate_command, run_gate, verify_report
 from groundwire.orchestrator.graphs import InterruptChannel, checkpoints, drive
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.providers.models import Models
-from groundwire.orchestrator.runs.events import GateStarted, Outcome
+from groundwire.orchestrator.runs.events import GateStarted
 from groundwire.orchestrator.runs.lifecycle import end_run, running
-from groundwire.orchestrator.runs.result import RunUsage, result_of
+from groundwire.orchestrator.runs.result import SkillResult, result_of
 from groundwire.orchestrator.runs.run import Listener, Run, RunInfo
 from groundwire.orchestrator.track.briefs import for_stage
-from groundwire.orchestrator.track.exclusion import sole_runner
+from groundwire.orchestrator.track.exclusion import sole_runner_in_tree
 from groundwire.orchestrator.track.preflight import choose_plan
 from groundwire.skills.brief import Brief
-
-
-class SkillResult(Struct, frozen=True, kw_only=True):
-    """`outcome` is green when the subagent has an answer. `result` holds the fields that it finished with."""
-
-    outcome: Outcome
-    verdict: str | None
-    summary: str
-    result: dict[str, Any]
-    report: str
-    usage: RunUsage
-
-    @property
-    def text(self) -> str:
-        return describe(self.result) if self.result else self.summary
 
 
 class Front(TypedDict, total=False):
@@ -66,7 +50,7 @@ def run_skill(
     project.require_commit()
     crew = Crew.gather(project, [name], models)
     pointer = None
-    with sole_runner(project.git, None):
+    with sole_runner_in_tree(project.git):
         run = Run.create(project.root, RunInfo(kind="skill", subject=title), project.mask)
         with running(project, run, title, listeners):
             session = Session(project, crew, run)

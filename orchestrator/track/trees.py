@@ -36,7 +36,7 @@ def commit_paperwork(git: Git, paths: Sequence[str], message: str) -> str | None
     outcome = commit_paths(git, paths, message)
     if outcome.edited:
         outcome = commit_paths(git, paths, message)
-    if not outcome.commit:
+    if outcome.rejection or outcome.edited:
         cause = outcome.rejection or f"they keep changing {', '.join(outcome.edited)}"
         raise Blocked(f"The repository's commit hooks rejected `{message.splitlines()[0]}`: {cause}")
     return outcome.commit

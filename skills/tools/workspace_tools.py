@@ -1,11 +1,12 @@
 """The tools that read and change the project, each behind the mode and the hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from groundwire.foundation.errors import Refusal
+from groundwire.foundation.errors import Blocked, Refusal
 from groundwire.modes.channel import Channel
 from groundwire.skills.grounding import Grounding, Held
 from groundwire.skills.tools.tool import Effect, Tool, ToolResult
@@ -47,6 +48,7 @@ class WorkspaceTools:
     shell: Shell
     grounding: Grounding
     channel: Channel | None = None
+    cut_off: Sequence[str] = ()
 
     def tools(self) -> list[Tool[Any]]:
         return [
@@ -87,13 +89,13 @@ class WorkspaceTools:
 
     def recover(self) -> ToolResult:
         """The result of an effect that the end of the last process cut off."""
-        text = "INTERRUPTED: Groundwire stopped during this call, so it may have had all, part or none of its effect. "
-        text += "Check before you repeat it."
-        outcome = self.shell.recover()
-        if outcome is None:
-            return ToolResult(text, ok=False)
-        self.grounding.hold(outcome.changed)
-        return ToolResult(f"{text}\n{outcome.text}", ok=False, changed=tuple(outcome.changed))
+        self.grounding.hold(self.cut_off)
+        changed = f" These files had changed: {', '.join(self.cut_off[:20])}." if self.cut_off else ""
+        return ToolResult(
+            "This call was interrupted when Groundwire stopped, so it may have had all, part or none of its effect. "
+            f"Its output is lost. Check before you repeat it.{changed}",
+            ok=False,
+        )
 
     def _read(self, call: ReadFile) -> ToolResult:
         text = self.files.read(call.path, call.start or None, call.end or None)
@@ -129,6 +131,8 @@ class WorkspaceTools:
         return lambda: self._after_shell(self.shell.run(call.command))
 
     def _after_shell(self, outcome: ShellOutcome) -> ToolResult:
+        if outcome.unrestored:
+            raise Blocked(f"A command made a forbidden change that cannot be undone: {', '.join(outcome.unrestored)}.")
         text = outcome.text
         self.grounding.hold(outcome.changed)
         try:

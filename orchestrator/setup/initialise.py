@@ -1,0 +1,110 @@
+"""`init`: write what is missing, overwrite nothing, and try the gate once."""
+
+import json
+
+from msgspec import Struct
+
+from groundwire.foundation.snapshots import snapshot
+from groundwire.foundation.state import state_path
+from groundwire.foundation.textfile import write_atomically
+from groundwire.orchestrator.gating.detection import suggest_gate
+from groundwire.orchestrator.gating.gate import GateRequest, run_gate, verify_report
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.providers.models import check_model_name
+from groundwire.orchestrator.settings import FORMAT_VERSION, SETTINGS_FILE
+from groundwire.orchestrator.setup.records import record_folders
+from groundwire.skills.rules import RULES_FILE, rules_path
+from groundwire.verdicts.report import Counts, Verdict
+
+_FOLDERS = ("plans", ".memory")
+_RULES = "# Rules\n\n<!-- One rule a line. Every agent gets this file word for word, so keep it short. -->\n"
+_SETTINGS = """\
+version = {version}
+
+[models]
+# Any skill can have its own. With base_url, "openai:NAME" is any OpenAI-compatible server.
+{model}
+
+[gate]
+# {{junit}} is where the runner must write its results.
+{command}
+
+[memory]
+# Decision records that are read in place, beside .memory/.
+sources = {sources}
+"""
+
+
+class Trial(Struct, frozen=True):
+    verdict: Verdict
+    tests: Counts
+    findings: tuple[str, ...]
+    report: str
+
+
+class SetUp(Struct, frozen=True, kw_only=True):
+    """`advice` is what is left for the person to do."""
+
+    created: tuple[str, ...]
+    kept: tuple[str, ...]
+    command: str | None
+    sources: tuple[str, ...]
+    trial: Trial | None
+    advice: tuple[str, ...]
+
+
+def initialise(project: Project, model: str | None = None) -> SetUp:
+    project.require_commit()
+    if model is not None:
+        check_model_name(model)
+    root = project.root
+    suggestion = suggest_gate(root)
+    records = record_folders(root, project.git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+    present = {SETTINGS_FILE: (root / SETTINGS_FILE).exists(), RULES_FILE: rules_path(root) is not None}
+    present |= {f"{folder}/": (root / folder).exists() for folder in _FOLDERS}
+    contents = {SETTINGS_FILE: _settings(model, suggestion.command if suggestion else "", records), RULES_FILE: _RULES}
+    for name in (name for name, exists in present.items() if not exists):
+        if name in contents:
+            write_atomically(root / name, contents[name].encode())
+        else:
+            (root / name).mkdir()
+    project = Project.find(root)
+    settings = project.settings
+    command = settings.gate.command or (suggestion.command if suggestion else None)
+    advice = [suggestion.advice] if suggestion and suggestion.advice and command == suggestion.command else []
+    if not command:
+        advice.append(f"No test runner was recognised. Set `command` under [gate] in {SETTINGS_FILE}.")
+    if unlisted := [folder for folder in records if folder not in settings.memory.sources]:
+        advice.append(f"Add these decision records to `sources` under [memory]: {', '.join(unlisted)}.")
+    if not settings.models:
+        advice.append(f"Name a model under [models] in {SETTINGS_FILE}. `validate` and `mem` work without one.")
+    return SetUp(
+        created=tuple(name for name, exists in present.items() if not exists),
+        kept=tuple(name for name, exists in present.items() if exists),
+        command=command,
+        sources=settings.memory.sources,
+        trial=_try_gate(project) if command else None,
+        advice=tuple(advice),
+    )
+
+
+def _settings(model: str | None, command: str, sources: list[str]) -> str:
+    def toml(value: object) -> str:
+        return json.dumps(value, ensure_ascii=False)
+
+    return _SETTINGS.format(
+        version=FORMAT_VERSION,
+        model=f"default = {toml(model)}" if model else '# default = "anthropic:NAME"',
+        command=f"command = {toml(command)}" if command else '# command = "python -m pytest --junitxml={junit}"',
+        sources=toml(sources),
+    )
+
+
+def _try_gate(project: Project) -> Trial | None:
+    """The tree is its own base, so that the new settings are the ones tried."""
+    folder = state_path(project.root, "init")
+    path = run_gate(project, GateRequest(base=snapshot(project.git), title="Trial of the gate"), folder)
+    report = verify_report(project, path).report
+    if report is None:
+        return None
+    return Trial(report.verdict, report.tests, tuple(finding.message for finding in report.findings), str(path))

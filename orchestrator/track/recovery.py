@@ -1,0 +1,22 @@
+"""Clear up after a kill, before anything in the tree is believed."""
+
+from groundwire.modes.mode import builtin_modes
+from groundwire.modes.permissions import Permissions
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.track.admission import named
+from groundwire.skills.workspace.audit import Audit, AuditResult
+from groundwire.skills.workspace.commits import settle_interrupted_commit
+
+
+def recover(project: Project) -> tuple[Project, AuditResult]:
+    """Settle a commit and finish an audit that were cut off. The settings are read again if anything was undone."""
+    settle_interrupted_commit(project.git)
+    audit = Audit(project.root, Permissions(builtin_modes()["code"]), project.root).recover() or AuditResult()
+    return Project.find(project.root) if audit.undone else project, audit
+
+
+def describe_recovery(audit: AuditResult) -> list[str]:
+    """Warnings for the person."""
+    cause = "A command that a kill cut off had made forbidden changes"
+    undone = [f"{cause}. Undone, and kept in {audit.kept}: {named(audit.undone)}."] if audit.undone else []
+    return undone + ([f"{cause}. Look at these: {named(audit.unrestored)}."] if audit.unrestored else [])

@@ -1,0 +1,41 @@
+"""The first request of each subagent, as a model receives it. `UPDATE_SNAPSHOTS=1` rewrites the files."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.track.job import Job
+from groundwire.orchestrator.track.running import run_track
+from groundwire.testing import finish
+from tests.support.model_server import ModelServer
+from tests.support.parking import BOTCH_CAP, LOCATED, MEND_CAP, QUICK_GATE
+
+SKILLS = ("prepare", "work", "diagnose", "step-done", "finalize")
+SNAPSHOTS = Path(__file__).with_name("snapshots")
+
+
+def readable(request):
+    parts = [f"===== {message.role}\n{message.text}" for message in request.messages]
+    parts += [f"===== tool\n{json.dumps(tool['function'], indent=1)}" for tool in request.body["tools"]]
+    text = re.sub(
+        r"(## Why it is not green\n\n).*?(?=\n## The record)", r"\1<the gate's brief>\n", "\n".join(parts), flags=re.S
+    )
+    return re.sub(r"\([0-9a-f]{10}\)", "(<commit>)", text) + "\n"
+
+
+def test_the_requests_are_as_reviewed_and_only_grow(parking):
+    scouted = finish("Start at fee_cents.", files=["parking/fees.py"], notes=["whole-hours"])
+    with ModelServer({"prepare": [scouted], "work": [*BOTCH_CAP, *MEND_CAP], "diagnose": [LOCATED]}) as server:
+        parking.commit({"groundwire.toml": server.settings(*SKILLS) + QUICK_GATE})
+        assert run_track(Project.find(parking.root), Job()).outcome == "green"
+    for skill in SKILLS:
+        text, snapshot = readable(server.asked(skill)[0]), SNAPSHOTS / f"{skill}.txt"
+        if os.environ.get("UPDATE_SNAPSHOTS"):
+            snapshot.write_text(text)
+        assert text == snapshot.read_text()
+    first, second = server.asked("work")[:2]
+    assert first.size < 10_000
+    assert second.body["messages"][: len(first.messages)] == first.body["messages"]
+    assert second.body["tools"] == first.body["tools"]

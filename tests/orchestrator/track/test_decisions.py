@@ -1,0 +1,45 @@
+from typing import get_args
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from groundwire.foundation.errors import UsageError
+from groundwire.orchestrator.track.admission import admit, paperwork
+from groundwire.orchestrator.track.decisions import after_brake, gate_signal
+from groundwire.orchestrator.track.graph import ENTRIES, STEPS
+from groundwire.verdicts.report import Finding, Report, Verdict
+
+FINDINGS = st.builds(Finding, st.just("kind"), st.just("text"), st.booleans(), st.sampled_from([(), ("tests/a.py",)]))
+PATHS = st.lists(st.sampled_from(["a.py", "b.py", "groundwire.toml", "plans/p.md", ".memory/n.md"]), unique=True)
+
+
+@given(st.sampled_from(get_args(Verdict)), st.lists(FINDINGS, max_size=3), st.booleans())
+def test_only_a_green_report_routes_as_green(verdict, findings, attended):
+    signal = gate_signal(Report(verdict=verdict, proof="no-regression", findings=tuple(findings)), attended=attended)
+    assert (signal == "green") == (verdict == "green")
+    assert signal in STEPS["validate"][1]
+
+
+@given(st.sampled_from(["failing tests", "remedy known", "unfinished"]), st.integers(0, 9), st.integers(1, 9))
+def test_the_brake_stops_exactly_at_the_limit(cause, passes, limit):
+    assert (after_brake(cause, passes, limit) == "brake") == (passes >= limit)
+
+
+def test_the_only_way_to_a_commit_is_a_green_gate():
+    def ways_into(step):
+        return {(name, signal) for name, (_, routes) in STEPS.items() for signal, to in routes.items() if to == step}
+
+    assert ways_into("commit") == {("step_done", "green")}
+    assert ways_into("step_done") == {("validate", "green"), ("brake", "brake")}
+    assert not {"commit", "step_done"} & set(ENTRIES.values())
+
+
+@given(PATHS, st.none() | PATHS)
+def test_a_persons_code_never_joins_a_commit_unasked(dirty, since_stop):
+    try:
+        admission = admit(dirty, since_stop, paperwork([]), commits=True, keep_edits=False)
+    except UsageError as error:
+        assert ".py" in str(error)
+    else:
+        theirs = dirty if not admission.resume else since_stop
+        assert not any(path.endswith(".py") for path in (*theirs, *admission.paperwork, *admission.edits))
