@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple, cast
 
 from groundwire.foundation.errors import UsageError
@@ -85,6 +86,11 @@ def covers(pattern: str, path: str) -> bool:
     if not is_glob(pattern):
         return "/" not in pattern and pattern in path.split("/")
     try:
-        return Globs([pattern]).matches(path)
+        return _compiled(pattern).matches(path)
     except UsageError:
         return False
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> Globs:
+    return Globs([pattern])

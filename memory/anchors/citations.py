@@ -7,7 +7,7 @@ _CITATION = re.compile(
     r"|\b(?P<number>(?i:adr)[-_ #/]{0,2}\d{1,6})\b"
     r"|(?<![\w./-])(?P<file>[\w./-]{1,200}\.md)\b"
 )
-_COMMENT = re.compile(r'(?s:""".*?"""|/\*.*?\*/|<!--.*?-->)|(?:#|//|--|;;).*')
+_COMMENT = re.compile(r'(?s:""".*?(?:"""|\Z)|/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z))|(?:#|//|--|;;).*')
 
 
 def citations(text: str) -> list[str]:

@@ -1,65 +1,85 @@
 """Find notes by what they are anchored to."""
 
+from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from groundwire.memory.anchors.anchor import Anchor, covers, folders_of, is_glob, tails_of
 from groundwire.memory.anchors.citations import citations_in_comments
 from groundwire.memory.anchors.codebase import Codebase
-from groundwire.memory.search.catalog import Catalog
-from groundwire.memory.search.filters import as_list
+from groundwire.memory.search.index.catalog import Catalog
+from groundwire.memory.search.index.filters import as_list
 
-DECLARED, NAMED, CITED, GUESSED = 1.0, 0.8, 0.7, 0.4
+# `symbol` marks the file of a declared symbol.
+Source = Literal["declared", "symbol", "text", "definition", "comment", "history", "query"]
+# The kind under which a declared path is also kept by its last part.
+FILE_NAME = "name"
+
+_STRENGTHS: dict[Source, float] = {"declared": 1, "symbol": 0.95, "query": 1, "text": 0.8, "definition": 0.8}
+_STRENGTHS |= {"comment": 0.7, "history": 0.4}
+_INEXACT = 0.8
 # A top folder that more notes than this name, such as `src/`, is not what any of them is about.
 _CROWD = 5
 
 
 class Tie(NamedTuple):
-    """Why a note belongs with an anchor. Only a tie that `governs` can hold a write."""
+    """Why a note belongs with an anchor. Only a tie that `governs` a file can hold a write."""
 
     key: int
-    strength: float
+    source: Source
     reason: str
+    exact: bool = True
     governs: bool = False
+
+    @property
+    def strength(self) -> float:
+        return _STRENGTHS[self.source] * (1 if self.exact else _INEXACT)
 
 
 class _Row(NamedTuple):
     key: int
     anchor: Anchor
-    declared: bool
+    source: Source
 
-    def tie(self, *, exact: bool = True) -> Tie:
-        strength = (DECLARED if self.declared else NAMED) * (1 if exact else 0.8)
-        reason = f"anchor {self.anchor}" if self.declared else f"its text names {self.anchor.target}"
-        return Tie(self.key, strength, reason, governs=True)
+    def tie(self, *, exact: bool = True, governs: bool = False) -> Tie:
+        reasons = {"text": f"its text names {self.anchor.target}", "symbol": f"a symbol in {self.anchor.target}"}
+        return Tie(self.key, self.source, reasons.get(self.source, f"anchor {self.anchor}"), exact, governs)
 
 
 def ties_to(catalog: Catalog, code: Codebase, anchor: Anchor) -> list[Tie]:
-    """Every tie to an anchor, those that only inform included."""
-    ties = [] if anchor.kind == "file" else _by_name(catalog, anchor)
-    if path := anchor.path:
-        around = [*file_ties(catalog, code, path), *_inside(catalog, path), *_hints(catalog, code, path)]
-        ties += around if anchor.kind == "file" else [tie._replace(strength=tie.strength * 0.8) for tie in around]
-    return ties
+    """Every tie to an anchor, those that only inform included. A symbol takes in its file, but not its neighbours."""
+    path = anchor.path
+    around = [*file_ties(catalog, code, path), *_inside(catalog, path), *_hints(catalog, code, path)] if path else []
+    if anchor.kind == "file":
+        return around
+    of_the_file = (tie._replace(exact=False) for tie in around if tie.source not in ("symbol", "definition"))
+    return [*_by_name(catalog, anchor), *of_the_file]
+
+
+def partial_path_ties(catalog: Catalog, name: str) -> list[Tie]:
+    """Notes that declare a path of which `name` is the end, as `prices.py` is of `shop/prices.py`."""
+    found = catalog.connection.execute(
+        "SELECT note, target FROM anchors WHERE kind = ? AND stem = ?", (FILE_NAME, name.rpartition("/")[2])
+    )
+    rows = (_Row(key, Anchor("file", path), "declared") for key, path in found if path.endswith(f"/{name}"))
+    return [row.tie(exact=False) for row in rows]
 
 
 def file_ties(catalog: Catalog, code: Codebase, path: str) -> list[Tie]:
     """The ties through a note's own anchors and text. This reads neither comments nor history."""
     tails = [start for tail in tails_of(path) for start in folders_of(tail)]
     rows = _rows(catalog, "file", ["", *folders_of(path), *tails])
-    ties = []
-    for row in rows:
-        target = row.anchor.target
-        if row.declared:
-            ties += [row.tie(exact=target == path)] if covers(target, path) else []
-        elif target == path:
-            ties.append(row.tie())
-        elif path.startswith(f"{target}/") or (is_glob(target) and covers(target, path)):
-            stem = row.anchor.stem
-            if "/" in stem or sum(other.anchor.stem == stem and not other.declared for other in rows) <= _CROWD:
-                ties.append(row.tie(exact=False))
-        elif f"/{target}/" in f"/{path}/" and code.is_only_place_named(target, path):
-            ties.append(row.tie(exact=path.endswith(target)))
+    mentions = Counter(row.anchor.stem for row in rows if row.source == "text")
+
+    def takes_in(row: _Row) -> bool:
+        target, stem = row.anchor.target, row.anchor.stem
+        if row.source != "text" or target == path:
+            return covers(target, path)
+        if path.startswith(f"{target}/") or (is_glob(target) and covers(target, path)):
+            return "/" in stem or mentions[stem] <= _CROWD
+        return f"/{target}/" in f"/{path}/" and code.is_only_place_named(target, path)
+
+    ties = [row.tie(exact=path.endswith(row.anchor.target), governs=True) for row in rows if takes_in(row)]
     return ties + _by_definition(catalog, code, path)
 
 
@@ -74,20 +94,28 @@ def _by_definition(catalog: Catalog, code: Codebase, path: str) -> list[Tie]:
     members = {name.rpartition(".")[2] for name in defined}
     module = path.rpartition("/")[2].partition(".")[0]
     return [
-        row.tie(exact=False)
+        Tie(row.key, "definition", f"it names {row.anchor.name}, which {path} defines", governs=True)
         for row in rows
         if row.anchor.name in defined
         or row.anchor.name.rpartition(f"{module}.")[2] in defined
-        or (row.declared and row.anchor.name in members)
+        or (row.source == "declared" and row.anchor.name in members)
     ]
 
 
 def _by_name(catalog: Catalog, wanted: Anchor) -> list[Tie]:
-    def same(anchor: Anchor) -> bool:
-        shorter, longer = sorted((f".{anchor.name}".casefold(), f".{wanted.name}".casefold()), key=len)
-        return longer.endswith(shorter) and (anchor.path == wanted.path or not (anchor.path and wanted.path))
+    """A member of a class also has the notes of the class."""
+    ties: list[Tie] = []
+    owner = wanted.target.rpartition(".")[0] if wanted.kind == "symbol" and "." in wanted.name else ""
+    for anchor in [wanted, *([Anchor("symbol", owner)] if owner else [])]:
+        rows = _rows(catalog, anchor.kind, [anchor.stem])
+        ties += (row.tie(exact=anchor == wanted) for row in rows if _are_the_same(row.anchor, anchor))
+    return ties
 
-    return [row.tie() for row in _rows(catalog, wanted.kind, [wanted.stem]) if same(row.anchor)]
+
+def _are_the_same(one: Anchor, other: Anchor) -> bool:
+    """Either may leave out the file or the owner."""
+    shorter, longer = sorted((f".{one.name}".casefold(), f".{other.name}".casefold()), key=len)
+    return longer.endswith(shorter) and (one.path == other.path or not (one.path and other.path))
 
 
 def _inside(catalog: Catalog, pattern: str) -> list[Tie]:
@@ -95,22 +123,22 @@ def _inside(catalog: Catalog, pattern: str) -> list[Tie]:
     stem = Anchor("file", pattern).stem
     low, high = (f"{stem}/", f"{stem}0") if stem else ("", "\U0010ffff")
     found = catalog.connection.execute(
-        "SELECT note, target, declared FROM anchors WHERE kind = 'file' AND stem >= ? AND stem < ?", (low, high)
+        "SELECT note, target, source FROM anchors WHERE kind = 'file' AND stem >= ? AND stem < ?", (low, high)
     )
-    rows = [_Row(key, Anchor("file", target), declared) for key, target, declared in found]
-    return [row.tie(exact=False)._replace(governs=False) for row in rows if covers(pattern, row.anchor.target)]
+    rows = [_Row(key, Anchor("file", target), source) for key, target, source in found]
+    return [row.tie(exact=False) for row in rows if covers(pattern, row.anchor.target)]
 
 
 def _hints(catalog: Catalog, code: Codebase, path: str) -> list[Tie]:
     ties = [
-        Tie(card.key, CITED, f"a comment in {path} cites it")
+        Tie(card.key, "comment", f"a comment in {path} cites it")
         for reference in citations_in_comments(code.text(path))
         for card in catalog.named(reference)[:1]
     ]
     traces = catalog.connection.execute("SELECT name, commit_id, cited FROM history WHERE path = ?", (path,))
     for name, commit, cited in traces.fetchall():
         reason = f"commit {commit} changed {path} and {'cites' if cited else 'changed'} it"
-        ties += (Tie(card.key, GUESSED, reason) for card in catalog.named(name)[:1])
+        ties += (Tie(card.key, "history", reason) for card in catalog.named(name)[:1])
     return ties
 
 
@@ -123,7 +151,7 @@ def files_in_history(catalog: Catalog, key: int) -> list[str]:
 
 def _rows(catalog: Catalog, kind: str, stems: Iterable[str]) -> list[_Row]:
     found = catalog.connection.execute(
-        "SELECT note, kind, target, declared FROM anchors WHERE kind = ? AND stem IN (SELECT value FROM json_each(?))",
+        "SELECT note, kind, target, source FROM anchors WHERE kind = ? AND stem IN (SELECT value FROM json_each(?))",
         (kind, as_list(list(stems))),
     )
-    return [_Row(key, Anchor(kind, target), declared) for key, kind, target, declared in found]
+    return [_Row(key, Anchor(kind, target), source) for key, kind, target, source in found]

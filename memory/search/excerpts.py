@@ -9,11 +9,11 @@ from groundwire.memory.search.standing import has_expired
 from groundwire.memory.search.terms import terms
 
 _BYTES_IN_A_TOKEN = 4
-_SHORTEST_ITEM = 48
+_SHORTEST_ITEM = 32
 _SHORTEST_PART = 100
 _LONGEST_TITLE = 300
 _CUT = "…"
-_ITEM_START = re.compile(r"\n+(?=[-*+] |\d+[.)] |\|)")
+_ITEM_START = re.compile(r"\n+(?=[-*+] |\d+[.)] |\||.{1,100}:\n)")
 
 
 def count_tokens(text: str) -> int:

@@ -4,7 +4,7 @@ from groundwire.memory.anchors.codebase import Codebase
 from groundwire.memory.anchors.mentions import named_paths
 from groundwire.memory.notes.note import Note
 from groundwire.memory.search.anchored import files_in_history
-from groundwire.memory.search.catalog import Catalog
+from groundwire.memory.search.index.catalog import Catalog
 
 
 def infer_anchors(catalog: Catalog, code: Codebase, note: Note) -> dict[str, str]:

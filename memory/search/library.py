@@ -9,9 +9,9 @@ from groundwire.memory.anchors.anchor import Anchor, clean_path, read_anchor
 from groundwire.memory.anchors.codebase import Codebase
 from groundwire.memory.notes.note import Note, Problem
 from groundwire.memory.search.anchored import file_ties
-from groundwire.memory.search.catalog import Catalog
-from groundwire.memory.search.filters import Filters
-from groundwire.memory.search.index import Index
+from groundwire.memory.search.index.catalog import Catalog
+from groundwire.memory.search.index.filters import Filters
+from groundwire.memory.search.index.reader import Index
 from groundwire.memory.settings import MemorySettings
 
 _BATCH = 500

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from groundwire.memory.search.anchored import Tie
-from groundwire.memory.search.catalog import Card, Catalog, Edge
-from groundwire.memory.search.filters import Filters
-from groundwire.memory.search.fulltext import TextMatch
+from groundwire.memory.search.index.catalog import Card, Catalog, Edge
+from groundwire.memory.search.index.filters import Filters
 from groundwire.memory.search.standing import Standing
+from groundwire.memory.search.text.fulltext import TextMatch
 
 # The share of a note's score that passes along a link, and against it.
 _ALONG = {"depends_on": 0.6, "implements": 0.6, "blocked_by": 0.6, "derived_from": 0.5, "explains": 0.5}

@@ -8,13 +8,13 @@ from groundwire.memory.anchors.anchor import Anchor
 from groundwire.memory.anchors.citations import citations
 from groundwire.memory.anchors.codebase import Codebase
 from groundwire.memory.anchors.mentions import named_paths
-from groundwire.memory.search.anchored import DECLARED, Tie, file_ties, ties_to
-from groundwire.memory.search.catalog import Card, Catalog
-from groundwire.memory.search.filters import Filters
-from groundwire.memory.search.fulltext import match_text
-from groundwire.memory.search.query import LONGEST_QUERY, parse_query
+from groundwire.memory.search.anchored import Tie, file_ties, partial_path_ties, ties_to
+from groundwire.memory.search.index.catalog import Card, Catalog
+from groundwire.memory.search.index.filters import Filters
 from groundwire.memory.search.ranking import Candidate, rank
 from groundwire.memory.search.standing import Standing, standing
+from groundwire.memory.search.text.fulltext import match_text
+from groundwire.memory.search.text.query import LONGEST_QUERY, parse_query
 from groundwire.memory.usage import feedback
 
 GROUNDING = Filters(statuses=("active", "draft"), grounding=True)
@@ -30,7 +30,7 @@ def retrieve(
     text = text[:LONGEST_QUERY].encode(errors="replace").decode()
     code, today = Codebase(root), date.today()  # noqa: DTZ011 - a person's dates are local
     ties = [tie for anchor in anchors for tie in ties_to(catalog, code, anchor)]
-    ties += _named_in(catalog, code, text, grounding=filters.grounding)
+    ties += _named_in(catalog, code, text.replace(f"{root}/", ""), grounding=filters.grounding)
     reception = feedback(root)
 
     def judge(cards: Sequence[Card]) -> list[Standing]:
@@ -50,11 +50,12 @@ def _named_in(catalog: Catalog, code: Codebase, text: str, *, grounding: bool) -
     """Ties to the notes that the text cites, and to the files that it names."""
     whole = [text] if len(text) <= _LONGEST_NAME and not grounding else []
     ties = [
-        Tie(card.key, DECLARED, "named in the query")
+        Tie(card.key, "query", "named in the query")
         for reference in [*whole, *citations(text)[:_NAMES_READ]]
         for card in catalog.named(reference)[:1]
     ]
     for path in named_paths(text)[:_NAMES_READ]:
         # A path in the text of a note is already a match of words, so a search adds declared anchors only.
-        ties += (tie for tie in file_ties(catalog, code, path) if grounding or tie.reason.startswith("anchor"))
+        ties += (tie for tie in file_ties(catalog, code, path) if grounding or tie.source in ("declared", "symbol"))
+        ties += partial_path_ties(catalog, path)
     return ties

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from groundwire.memory.search.catalog import Card
+from groundwire.memory.search.index.catalog import Card
 
 _STATUS = {"active": 1.0, "draft": 0.9, "superseded": 0.85, "deprecated": 0.8, "archived": 0.8}
 _VERIFICATION = {"single-source": 1.0, "corroborated": 1.04, "confirmed": 1.08}

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from Stemmer import Stemmer
 
-from groundwire.memory.search.cyrillic import stem_cyrillic
-from groundwire.memory.search.stopwords import SMALL_TALK, STOPWORDS
+from groundwire.memory.search.text.cyrillic import stem_cyrillic
+from groundwire.memory.search.text.stopwords import SMALL_TALK, STOPWORDS
 
 LONGEST_WORD = 80
 _CHUNKS_REMEMBERED = 200_000

@@ -1,6 +1,7 @@
 """`mem search`, `mem show` and `mem eval`."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -27,15 +28,10 @@ def _open_library() -> Library:
     library = Project.find().library
     problems = library.problems
     for problem in problems[:_WARNINGS_SHOWN]:
-        warn(_printable(str(problem)))
+        warn(str(problem))
     if len(problems) > _WARNINGS_SHOWN:
         warn(f"{len(problems) - _WARNINGS_SHOWN} more. `groundwire mem doctor` lists them all.")
     return library
-
-
-def _printable(text: str) -> str:
-    """A note's text without the control characters that a terminal would obey."""
-    return text.translate({code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"})
 
 
 def _summary(note: Note) -> dict[str, object]:
@@ -73,7 +69,7 @@ def _search(arguments: Namespace) -> Answer:
         "" if arguments.all else " Add --all to include drafts and retired notes."
     )
     results = [_summary(hit.note) | {"score": round(hit.score, 4), "reasons": hit.reasons} for hit in hits]
-    return Answer(_printable("\n".join(map(_describe, hits))) or nothing, {"results": results})
+    return Answer("\n".join(map(_describe, hits)) or nothing, {"results": results})
 
 
 def _describe(hit: Hit) -> str:
@@ -94,7 +90,7 @@ def _show(arguments: Namespace) -> Answer:
         )
     relations = library.relations(note.path)
     inferred = library.inferred_anchors(note)
-    facts = {
+    facts: dict[str, Sequence[str]] = {
         "path": [note.path],
         "standing": [note.type, note.status, note.verification],
         "updated": [note.updated_at] if note.updated_at else [],
@@ -109,7 +105,7 @@ def _show(arguments: Namespace) -> Answer:
     backlinks = [_summary(link.note) | {"link": link.type} for link in relations if not link.outgoing]
     fields = {name: value for name, value in asdict(note).items() if name != "sections"}
     text = "\n".join([_headline(note), *lines, "", note.body])
-    return Answer(_printable(text), fields | {"inferred_anchors": inferred, "backlinks": backlinks})
+    return Answer(text, fields | {"inferred_anchors": inferred, "backlinks": backlinks})
 
 
 def _eval_arguments(parser: ArgumentParser) -> None:
@@ -123,10 +119,10 @@ def _eval(arguments: Namespace) -> Answer:
     cases = read_cases(arguments.queries)
     result = evaluate(_open_library(), cases, arguments.limit)
     for name in result.unknown:
-        warn(_printable(f"`{name}` names no note, so it counts as missed."))
+        warn(f"`{name}` names no note, so it counts as missed.")
     lines = [f"missed {', '.join(miss.missing)}: {' '.join(miss.query.split())[:80]}" for miss in result.misses]
     lines.append(f"recall@{result.k} {result.recall:.3f}, MRR {result.mrr:.3f}, on {result.queries} queries")
-    return Answer(_printable("\n".join(lines)), result)
+    return Answer("\n".join(lines), result)
 
 
 SEARCH = Command(_search, _search_arguments)

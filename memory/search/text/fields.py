@@ -15,7 +15,7 @@ _SETS_THE_SCENE = re.compile(r"context|problem|abstract|summary|motivation|ко�
 
 
 class Fields(NamedTuple):
-    """Terms, each followed by a space. `head` names the subject, `gist` adds how each key part opens, `body` is everything."""
+    """`head` names the subject, `gist` adds how each key part opens, and `body` is all. A space follows each term."""
 
     head: str
     gist: str

@@ -16,11 +16,12 @@ from groundwire.memory.notes.note import Note, Origin, Problem
 from groundwire.memory.notes.overlays import lay_over, overlay_path, record_path
 from groundwire.memory.notes.parse import MAX_NOTE_BYTES, parse_note
 from groundwire.memory.notes.references import name_key, note_keys, reference_keys
-from groundwire.memory.search.catalog import Catalog
-from groundwire.memory.search.database import write_meta
-from groundwire.memory.search.fields import Fields, fields_of
-from groundwire.memory.search.filters import as_list
-from groundwire.memory.search.sources import Snapshot
+from groundwire.memory.search.anchored import FILE_NAME, Source
+from groundwire.memory.search.index.catalog import Catalog
+from groundwire.memory.search.index.database import write_meta
+from groundwire.memory.search.index.filters import as_list
+from groundwire.memory.search.index.sources import Snapshot
+from groundwire.memory.search.text.fields import Fields, fields_of
 
 _TABLES_OF_A_NOTE = ("records", "texts", "names", "facets", "links", "anchors")
 # Past this many changed terms, one pass over all is faster than a lookup for each.
@@ -40,12 +41,12 @@ def update_index(connection: sqlite3.Connection, root: Path, snapshot: Snapshot,
                 writer.add(note)
     writer.save_counts()
     _settle_successions(connection)
-    _report_shared_ids(connection, writer)
+    _settle_shared_ids(connection, writer)
 
 
 def _read(root: Path, path: str, origin: Origin, *, overlaid: bool) -> tuple[Note | None, list[Problem]]:
     """A note that cannot be read is left out, and one whose overlay cannot be read goes without it."""
-    note, problems, reading = None, [], path
+    note, problems, reading = None, list[Problem](), path
     try:
         note, problems = parse_note(_content(root / path), path, origin)
         if overlaid:
@@ -95,12 +96,11 @@ class _Writer:
 
     def add(self, note: Note) -> None:
         run = self._connection.execute
-        grounds = note.type not in ("task", "index") and note.path != RULES
         dated = note.updated_at or note.created_at
         card = (note.id, note.path, note.origin, note.type, note.status, note.verification, dated, note.expires)
         key = run(
-            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*card, note.critical, grounds, note.status),
+            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*card, note.critical, _grounds(note), note.status, note.id),
         ).lastrowid
         declared = _declared_anchors(note)
         fields = fields_of(note, declared)
@@ -143,6 +143,12 @@ class _Writer:
             self._connection.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", rows)
 
 
+def _grounds(note: Note) -> bool:
+    """The rules reach every skill anyway, and spec-kit keeps its plans among the specs."""
+    is_plan = note.origin == "spec" and note.path.endswith("/tasks.md")
+    return note.type not in ("task", "index") and note.path != RULES and not is_plan
+
+
 def _declared_anchors(note: Note) -> list[Anchor]:
     anchors = []
     for uri in note.anchors:
@@ -151,13 +157,19 @@ def _declared_anchors(note: Note) -> list[Anchor]:
     return anchors
 
 
-def _anchors(note: Note, declared: Sequence[Anchor]) -> list[tuple[str, str, str, bool]]:
-    """Declared anchors come first, so that they win over the same anchor in the text."""
-    files = [Anchor("file", anchor.path) for anchor in declared if anchor.path]
+def _anchors(note: Note, declared: Sequence[Anchor]) -> list[tuple[str, str, str, Source]]:
+    """The stronger source comes first, so that it is the one kept where an anchor has two."""
     subject = [Anchor("entity", name) for name in (note.title, *note.aliases) if note.type == "entity"]
-    mentioned = mentioned_anchors(f"{note.title}\n{note.body}") if note.type != "index" else []
-    groups = (([*declared, *files, *subject], True), (mentioned, False))
-    return [(anchor.kind, anchor.stem, anchor.target, is_declared) for group, is_declared in groups for anchor in group]
+    groups: dict[Source, list[Anchor]] = {
+        "declared": [*declared, *subject],
+        "symbol": [Anchor("file", anchor.path) for anchor in declared if anchor.kind == "symbol" and anchor.path],
+        "text": mentioned_anchors(f"{note.title}\n{note.body}") if note.type != "index" else [],
+    }
+    paths = [anchor.path for anchor in declared if "/" in anchor.path]
+    return [
+        *((anchor.kind, anchor.stem, anchor.target, source) for source, group in groups.items() for anchor in group),
+        *((FILE_NAME, path.rpartition("/")[2], path, "declared") for path in paths),
+    ]
 
 
 def _facets(note: Note, declared: Sequence[Anchor]) -> list[tuple[str, str]]:
@@ -206,14 +218,18 @@ def _settle_successions(connection: sqlite3.Connection) -> None:
     )
 
 
-def _report_shared_ids(connection: sqlite3.Connection, writer: _Writer) -> None:
+def _settle_shared_ids(connection: sqlite3.Connection, writer: _Writer) -> None:
+    """Specs often share a file name, and then go by their paths. Notes that share an id get a warning."""
     connection.execute("DELETE FROM problems WHERE owner = ''")
+    connection.execute("UPDATE notes SET id = declared_id WHERE id != declared_id")
     rows = connection.execute(
-        "SELECT id, path FROM notes WHERE id IN (SELECT id FROM notes GROUP BY id HAVING count(*) > 1)"
-        " AND origin != 'spec' AND type != 'index' ORDER BY path"
+        "SELECT id, path, origin = 'spec' OR type = 'index' FROM notes"
+        " WHERE declared_id IN (SELECT declared_id FROM notes GROUP BY declared_id HAVING count(*) > 1) ORDER BY path"
     ).fetchall()
     first: dict[str, str] = {}
-    for shared, path in rows:
-        if (other := first.setdefault(shared, path)) != path:
+    for shared, path, goes_by_path in rows:
+        if goes_by_path:
+            connection.execute("UPDATE notes SET id = ? WHERE path = ?", (path.removesuffix(".md"), path))
+        elif (other := first.setdefault(shared, path)) != path:
             message = f"The id `{shared}` is a duplicate: {other} has it too. Give one of them another id."
             writer.report("", [Problem(path, 1, message, "id")])

@@ -1,22 +1,26 @@
 """Keep what git history says about notes and files in the index, reading only commits that are new."""
 
 import sqlite3
+from collections.abc import Sequence
 from pathlib import Path
 
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.git import Git
 from groundwire.memory.anchors.history import read_commits, traces
 from groundwire.memory.notes.references import reference_keys
-from groundwire.memory.search.database import read_meta, transaction, write_meta
+from groundwire.memory.search.index.database import read_meta, transaction, write_meta
 
 
-def update_history(connection: sqlite3.Connection, root: Path) -> None:
-    git = Git(root)
+def update_history(connection: sqlite3.Connection, root: Path, sources: Sequence[str]) -> None:
+    """Everything is read again after a switch to another line of history, or a change of `sources`."""
+    git = Git(root, {"GIT_NO_LAZY_FETCH": "1"})
     try:
         head = git.resolve("HEAD") or ""
     except UsageError:
         return
-    known = read_meta(connection, "history").decode()
+    scope = f"{list(sources)}@".encode()
+    stored = read_meta(connection, "history")
+    known = stored.removeprefix(scope).decode() if stored.startswith(scope) else ""
     if head == known:
         return
     extends = bool(known and head) and git.succeeds("merge-base", "--is-ancestor", known, head)
@@ -36,4 +40,4 @@ def update_history(connection: sqlite3.Connection, root: Path) -> None:
             for name in reference_keys(trace.reference)[-1:]
         ]
         connection.executemany("REPLACE INTO history VALUES (?, ?, ?, ?)", rows)
-        write_meta(connection, "history", head.encode())
+        write_meta(connection, "history", scope + head.encode())

@@ -10,15 +10,16 @@ from groundwire import __version__
 from groundwire.foundation.state import STATE_FOLDER, state_path
 
 FILE_NAME = "index.sqlite"
-LOCK_SECONDS = 300
+LOCK_SECONDS = 60
 
 _SCHEMA = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value);
 CREATE TABLE notes (
     key INTEGER PRIMARY KEY, id, path UNIQUE, origin, type, status, verification, dated, expires, critical,
-    grounds, declared_status
+    grounds, declared_status, declared_id
 );
-CREATE INDEX notes_by_id ON notes (id);
+CREATE INDEX notes_by_id ON notes (declared_id);
+CREATE INDEX notes_renamed ON notes (key) WHERE id != declared_id;
 CREATE INDEX notes_critical ON notes (path) WHERE critical;
 CREATE INDEX notes_retired ON notes (key) WHERE status != declared_status;
 CREATE TABLE records (note INTEGER PRIMARY KEY, content);
@@ -36,7 +37,7 @@ CREATE TABLE links (note INTEGER, type, name, reference, PRIMARY KEY (note, type
 CREATE INDEX links_by_name ON links (name);
 CREATE INDEX links_of_succession ON links (note) WHERE type IN ('supersedes', 'superseded_by');
 CREATE TABLE successions (old INTEGER, new INTEGER, PRIMARY KEY (old, new)) WITHOUT ROWID;
-CREATE TABLE anchors (note INTEGER, kind, stem, target, declared, PRIMARY KEY (note, kind, target)) WITHOUT ROWID;
+CREATE TABLE anchors (note INTEGER, kind, stem, target, source, PRIMARY KEY (note, kind, target)) WITHOUT ROWID;
 CREATE INDEX anchors_by_stem ON anchors (kind, stem);
 CREATE TABLE problems (owner, path, line, message, field);
 CREATE INDEX problems_by_owner ON problems (owner);

@@ -6,20 +6,20 @@ from itertools import compress, count, pairwise
 from math import log
 from typing import NamedTuple
 
-from groundwire.memory.search.query import Pair, Query
+from groundwire.memory.search.text.query import Pair, Query
 
 _PAIR_WEIGHT = 0.5
+_LENGTH_EFFECT = 0.75
 
 
 class Tuning(NamedTuple):
     weight: float
     saturation: float
-    length_effect: float
 
 
-HEAD = Tuning(0.3, 1.2, 0.3)
-GIST = Tuning(0.7, 1.2, 0.3)
-BODY = Tuning(1.0, 2.0, 0.75)
+HEAD = Tuning(0.5, 1.2)
+GIST = Tuning(1.0, 1.2)
+BODY = Tuning(1.0, 2.0)
 
 
 class FieldStatistics(NamedTuple):
@@ -36,6 +36,14 @@ class Occurrences(NamedTuple):
     terms: Counter[str]
     pairs: Counter[Pair]
     length: int
+
+
+class Shared(NamedTuple):
+    """What each field of one note has in common with the query."""
+
+    head: Occurrences
+    gist: Occurrences
+    body: Occurrences
 
 
 def find_occurrences(query: Query, field: str) -> Occurrences:
@@ -63,7 +71,8 @@ def score_field(query: Query, found: Sequence[Occurrences], statistics: FieldSta
     mean_length = max(statistics.total_length, 1) / notes
     scores = []
     for terms, pairs, length in found:
-        damping = tuning.saturation * (1 + tuning.length_effect * (length / mean_length - 1))
-        total = sum(weights[unit] * times / (times + damping) for unit, times in (*terms.items(), *pairs.items()))
+        damping = tuning.saturation * (1 + _LENGTH_EFFECT * (length / mean_length - 1))
+        held: list[tuple[str | Pair, int]] = [*terms.items(), *pairs.items()]
+        total = sum(weights[unit] * times / (times + damping) for unit, times in held)
         scores.append(tuning.weight * (tuning.saturation + 1) * total)
     return scores

@@ -10,9 +10,9 @@ from typing import TypeVar
 from msgspec import MsgspecError, msgpack
 
 from groundwire.memory.notes.note import Problem
-from groundwire.memory.search.catalog import Catalog
-from groundwire.memory.search.database import Database, is_out_of_reach, read_meta, transaction, write_meta
-from groundwire.memory.search.sources import Scan, Snapshot, differences
+from groundwire.memory.search.index.catalog import Catalog
+from groundwire.memory.search.index.database import Database, is_out_of_reach, read_meta, transaction, write_meta
+from groundwire.memory.search.index.sources import Scan, Snapshot, differences
 
 Answer = TypeVar("Answer")
 
@@ -27,7 +27,7 @@ _SIGNS_OF_DAMAGE = (
     LookupError,
     AttributeError,
 )
-_ATTEMPTS_ON_DISK = 3
+_ATTEMPTS_ON_DISK = 2
 
 
 class Index:
@@ -71,9 +71,9 @@ class Index:
             self._notes_are_current = True
         connection = self._database.connect()
         if history and not self._history_is_current and Catalog(connection).sizes().notes:
-            from groundwire.memory.search.traces import update_history
+            from groundwire.memory.search.index.traces import update_history
 
-            update_history(connection, self._root)
+            update_history(connection, self._root, self._sources)
             self._history_is_current = True
         with transaction(connection):
             return question(Catalog(connection))
@@ -83,7 +83,7 @@ class Index:
         connection = self._database.connect(create=any(snapshot.values()))
         if not differences(_indexed(connection), snapshot):
             return
-        from groundwire.memory.search.indexing import update_index
+        from groundwire.memory.search.index.indexing import update_index
 
         with transaction(connection, write=True):
             # Another process may have done the work, or changed more files, while this one waited for its turn.

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from groundwire.memory.notes.note import Note, Origin, Problem, Status, Verification
 from groundwire.memory.notes.references import reference_keys
-from groundwire.memory.search.database import read_meta
-from groundwire.memory.search.filters import Filters, as_list
+from groundwire.memory.search.index.database import read_meta
+from groundwire.memory.search.index.filters import Filters, as_list
 
 
 class Card(NamedTuple):
@@ -59,13 +59,12 @@ class Catalog:
         return msgpack.decode(stored, type=Sizes) if stored else Sizes()
 
     def note(self, key: int) -> Note:
-        content, status = self.connection.execute(
-            "SELECT content, status FROM records JOIN notes ON key = note WHERE note = ?", (key,)
+        content, note_id, status = self.connection.execute(
+            "SELECT content, id, status FROM records JOIN notes ON key = note WHERE note = ?", (key,)
         ).fetchone()
         note = msgpack.decode(zlib.decompress(content), type=Note)
-        if status == note.status:
-            return note
-        return replace(note, status=status, superseded_by=tuple(card.id for card in self.successors(key)))
+        successors = note.superseded_by if status == note.status else tuple(card.id for card in self.successors(key))
+        return replace(note, id=note_id, status=status, superseded_by=successors)
 
     def cards(self, keys: Collection[int], filters: Filters) -> list[Card]:
         condition, values = filters.sql()

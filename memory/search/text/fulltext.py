@@ -1,20 +1,31 @@
 """Find notes by their words: FTS5 picks a pool of candidates, which are then scored closely."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
-from groundwire.memory.search.catalog import Catalog
-from groundwire.memory.search.filters import Filters, as_list
-from groundwire.memory.search.query import Query
-from groundwire.memory.search.relevance import Relevance, Shared
-from groundwire.memory.search.scoring import BODY, GIST, HEAD, FieldStatistics, find_occurrences, score_field
+from groundwire.memory.search.index.catalog import Catalog
+from groundwire.memory.search.index.filters import Filters, as_list
 from groundwire.memory.search.terms import is_unspaced
+from groundwire.memory.search.text.query import Query
+from groundwire.memory.search.text.relevance import Relevance
+from groundwire.memory.search.text.scoring import (
+    BODY,
+    GIST,
+    HEAD,
+    FieldStatistics,
+    Shared,
+    find_occurrences,
+    score_field,
+)
 
 _POOL = 30
 # FTS5 ranks every note that holds any term, so the commonest terms sit out once the rarer ones have this many
 # holders for each place in the pool.
-_POSTINGS = 50
+_POSTINGS = 60
 _MOST_TERMS = 64
+_TERMS_TOGETHER = 5
+_LONE_CHARACTERS = 4
 _WORDS_IN_A_REASON = 6
 
 
@@ -43,16 +54,15 @@ def match_text(catalog: Catalog, query: Query, filters: Filters, limit: int) -> 
     if not pool:
         return []
     notes, *lengths = catalog.sizes()
-    heads, gists, bodies = ([find_occurrences(query, row[column]) for row in pool] for column in (1, 2, 3))
-    fields = zip((heads, gists, bodies), lengths, (in_head, in_body, in_body), (HEAD, GIST, BODY), strict=True)
-    scores = [score_field(query, texts, FieldStatistics(notes, n, held), tuning) for texts, n, held, tuning in fields]
+    found = [Shared(*(find_occurrences(query, field) for field in fields)) for _, *fields in pool]
+    by_field = zip(zip(*found, strict=True), lengths, (in_head, in_body, in_body), (HEAD, GIST, BODY), strict=True)
+    scores = [score_field(query, each, FieldStatistics(notes, n, held), tuning) for each, n, held, tuning in by_field]
     relevance = Relevance(query, in_body, notes, strict=filters.grounding)
-    matches = []
-    for place, row in enumerate(pool):
-        shared = Shared(*(found[place].terms.keys() for found in (heads, gists, bodies)))
-        if relevance.admits(shared):
-            matches.append(TextMatch(row[0], sum(field[place] for field in scores), _reason(query, shared, in_body)))
-    return matches
+    return [
+        TextMatch(row[0], sum(parts), _reason(query, shared, in_body))
+        for row, shared, *parts in zip(pool, found, *scores, strict=True)
+        if relevance.admits(shared)
+    ]
 
 
 def _with_lone_characters(catalog: Catalog, query: Query) -> Query:
@@ -61,44 +71,40 @@ def _with_lone_characters(catalog: Catalog, query: Query) -> Query:
         return query
     found = {
         bigram: character
-        for character in list(query.terms)[:4]
+        for character in list(query.terms)[:_LONE_CHARACTERS]
         for (bigram,) in catalog.connection.execute(
             "SELECT term FROM terms WHERE term >= '\u3040' AND instr(term, ?) ORDER BY body DESC LIMIT ?",
             (character, _MOST_TERMS),
         )
     }
-    return Query(dict.fromkeys(found, 1.0), {}, found)
+    return Query(dict.fromkeys(found, 1.0), {}, found, frozenset())
 
 
 def _candidates(catalog: Catalog, index: str, holders: Mapping[str, int], filters: Filters, size: int) -> list[int]:
     condition, values = filters.sql(or_replaced=True)
     statement = (
-        f"SELECT key FROM {index} CROSS JOIN notes ON key = {index}.rowid"
-        f" WHERE {index} MATCH ? AND {condition} ORDER BY bm25({index}) LIMIT ?"
+        f"SELECT key FROM (SELECT key, bm25({index}) AS cost FROM {index} CROSS JOIN notes ON key = {index}.rowid"
+        f" WHERE {index} MATCH ? AND {condition} LIMIT ?) ORDER BY cost LIMIT ?"
     )
-    keys: list[int] = []
-    for expression in _expressions(holders, size * _POSTINGS):
-        keys += (key for (key,) in catalog.connection.execute(statement, (expression, *values, size)))
+    budget, keys = size * _POSTINGS, list[int]()
+    for expression in _expressions(holders, budget):
+        keys += (key for (key,) in catalog.connection.execute(statement, (expression, *values, budget, size)))
     return keys
 
 
 def _expressions(holders: Mapping[str, int], budget: int) -> list[str]:
     """Any of the rarer terms; and where few are that rare, all of the rarest together."""
     ordered = sorted(holders, key=holders.__getitem__)[:_MOST_TERMS]
-    rare, postings = [], 0
-    for term in ordered:
-        postings += holders[term]
-        if postings > budget and rare:
-            break
-        rare.append(term)
+    totals = accumulate(holders[term] for term in ordered)
+    rare = ordered[: max(sum(total <= budget for total in totals), 1)]
     expressions = [" OR ".join(f'"{term}"' for term in rare)] if rare else []
-    if len(rare) < min(len(ordered), 4):
-        expressions.append(" AND ".join(f'"{term}"' for term in ordered[:4]))
+    if len(rare) < min(len(ordered), _TERMS_TOGETHER):
+        expressions.append(" AND ".join(f'"{term}"' for term in ordered[:_TERMS_TOGETHER]))
     return expressions
 
 
 def _reason(query: Query, shared: Shared, holders: Mapping[str, int]) -> str:
-    places = (("title or labels", shared.head), ("text", shared.body - shared.head))
+    places = (("title or labels", shared.head.terms.keys()), ("text", shared.body.terms.keys() - shared.head.terms))
     parts = []
     for place, terms in places:
         spelt = dict.fromkeys(query.spellings[term] for term in sorted(terms, key=lambda t: (holders.get(t, 0), t)))

@@ -15,11 +15,15 @@ Pair = tuple[str, str]
 
 
 class Query(NamedTuple):
-    """Weighted terms and neighbouring pairs of terms. `spellings` gives the word as typed for each term."""
+    """Weighted terms and neighbouring pairs of terms.
+
+    `spellings` gives the word as typed for each term, and `subject` is the terms of the first line.
+    """
 
     terms: dict[str, float]
     pairs: dict[Pair, float]
     spellings: dict[str, str]
+    subject: frozenset[str]
 
 
 def parse_query(text: str) -> Query:
@@ -31,7 +35,7 @@ def parse_query(text: str) -> Query:
     weights = {term: sqrt(count) for term, count in Counter(sequence).items()}
     weights |= {term: weights[term] * _FIRST_LINE_WEIGHT for term in subject}
     pairs = dict.fromkeys(pairwise(sequence), 1.0) | dict.fromkeys(pairwise(subject), _FIRST_LINE_WEIGHT)
-    return Query(weights, pairs, dict(reversed(leading + following)))
+    return Query(weights, pairs, dict(reversed(leading + following)), frozenset(subject))
 
 
 def _spelt_terms(text: str) -> list[tuple[str, str]]:

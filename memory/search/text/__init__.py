@@ -1,0 +1,1 @@
+"""Matching by words: queries, scores and the relevance cut."""
