@@ -75,8 +75,10 @@ _SHAPES = (
     _Shape(("hvs.",), r"hvs\.[\w-]{24,}"),
     _Shape(("age-secret-key-",), r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),
     _Shape((":aa",), r"(?<!\d)\d{8,10}:AA[\w-]{30,}"),
-    _Shape(("eyj",), r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
-    _Shape(("://",), r"""://[^\s:/@"'<>]{0,128}+:([^\s/"'<>\\\[{$]{3,256})@(?=[\w\[])""", _is_url_password),
+    _Shape(("eyj",), r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=\[\dm)|(?<=\[\d\dm))eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
+    _Shape(
+        ("://",), r"""://[^\s:/@"'<>]{0,128}+:(?!\d{1,5}[?#])([^\s/"'<>\\\[{$]{3,256})@(?=[\w\[])""", _is_url_password
+    ),
     _Shape(("bearer ",), r"(?i:bearer) ([\w.~+/-]{16,}=*)", looks_random),
     _Shape(("authorization",), rf"(?i:authorization{_ASSIGNED}{_QUOTE}?(?:basic|token)) ([\w+/]{{12,}}=*)"),
     _Shape(
@@ -117,20 +119,24 @@ def _private_key_spans(text: str) -> Iterator[Span]:
     for (_, start), (following, _) in pairwise([*headers, (len(text), 0)]):
         limit = min(following, start + _MAX_KEY_CHARACTERS)
         footer = text.find(_KEY_FOOTER, start, limit)
-        runs = re.compile(r"\\[nr]|([A-Za-z0-9+/]+=*)").finditer(text, start, limit if footer < 0 else footer)
-        yield from _key_lines(start, (run.span() for run in runs if run[1]), closed=footer >= 0)
+        end = limit if footer < 0 else footer
+        words = (word for word in re.compile(r"\\[nr]|([A-Za-z0-9+/]+=*)").finditer(text, start, end) if word[1])
+        if footer >= 0 and re.fullmatch(r"(?:\s*+[A-Za-z0-9+/=]{8,}+)++\s*+", text[start:end]):
+            yield from (word.span() for word in words)
+        else:
+            yield from _key_lines(start, words, closed=footer >= 0)
 
 
-def _key_lines(start: int, runs: Iterator[Span], *, closed: bool) -> Iterator[Span]:
+def _key_lines(start: int, words: Iterator[re.Match[str]], *, closed: bool) -> Iterator[Span]:
     """Long runs that follow each other closely, and the short one that ends a block. Code between markers has none."""
     reached, last = start, None
-    for first, end in runs:
-        if first - reached > 200:
+    for word in words:
+        if word.start() - reached > 200:
             return
-        if end - first >= 24:
-            yield first, end
-            reached, last = end, None
-        elif reached > start and (end - first) % 4 == 0:
-            last = first, end
+        if len(word[0]) >= (60 if word[0].isalpha() else 24):
+            yield word.span()
+            reached, last = word.end(), None
+        elif reached > start and len(word[0]) % 4 == 0:
+            last = word.span()
     if closed and last:
         yield last

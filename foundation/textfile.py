@@ -85,7 +85,7 @@ def read_document(path: Path, *, max_bytes: int, name: str | None = None) -> Doc
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` so that a kill at any moment leaves the old or the new content. Keeps its permissions."""
-    path = path.resolve()
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{os.urandom(6).hex()}.groundwire-tmp")
     try:

@@ -31,6 +31,8 @@ class AuditResult(Struct, frozen=True):
     """Forbidden changes that could not be undone."""
     kept: Path | None = None
     """The folder that holds what was undone."""
+    rolled_back: bool = False
+    """Git rewrote files, as a stash or a reset does, so the allowed changes were undone too."""
 
 
 class Audit:
@@ -85,6 +87,7 @@ class Audit:
             undone=tuple(sorted({path for result in results for path in result.undone})),
             unrestored=tuple(sorted({path for result in results for path in result.unrestored})),
             kept=next((result.kept for result in results if result.kept), None),
+            rolled_back=any(result.rolled_back for result in results),
         )
 
     def _settle(self, pending: Pending, baseline: Baseline, until: int | None) -> AuditResult:
@@ -112,7 +115,7 @@ class Audit:
             return AuditResult(unrestored=(".",))
         changed = WorkTree(git, baseline, self._copies, ledger).restore(everything=rewritten)
         undone = sorted(ledger.undone - ledger.unrestored)
-        return AuditResult(tuple(changed), tuple(undone), tuple(sorted(ledger.unrestored)), ledger.kept)
+        return AuditResult(tuple(changed), tuple(undone), tuple(sorted(ledger.unrestored)), ledger.kept, rewritten)
 
     def _restore_state_folder(self, baseline: Baseline, ledger: Ledger) -> None:
         new = [path for path in state_files(self._root) if path not in baseline.state.files and not is_live(path)]

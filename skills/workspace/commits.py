@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from groundwire.foundation.secrets import Masker, is_secret_name
 from groundwire.foundation.snapshots import snapshot, with_private_index
 from groundwire.skills.workspace.auditing.listing import is_among
 from groundwire.skills.workspace.committing.intent import (
+    SCRATCH_FOLDER,
     Intent,
     announce,
     commit_turn,
@@ -94,14 +94,14 @@ def commit_paths(git: Git, paths: Iterable[str], message: str) -> CommitOutcome:
 
     If a hook rejects the commit or edits anything in it, no commit remains, and the edits stay in the work tree.
     """
-    with commit_turn(git) as git_dir, tempfile.TemporaryDirectory(prefix="groundwire-", dir=git_dir) as scratch:
+    with commit_turn(git) as git_dir:
         require_no_operation(git)
         parent, before = git.resolve("HEAD"), snapshot(git)
         entries = _index_entries(git, _tree_of(git, parent), before, paths)
         if not entries:
             return CommitOutcome(None)
         wait_for_index(git_dir)
-        index = Path(scratch, "index")
+        index = git_dir / SCRATCH_FOLDER / "index"
         tree = _stage(git, git_dir, index, parent, entries)
         intent = Intent(token=f"groundwire {os.urandom(4).hex()}", parent=parent, tree=tree, entries=entries)
         announce(git_dir, intent)
@@ -133,6 +133,7 @@ def _index_entries(git: Git, old: str, new: str, paths: Iterable[str]) -> str:
 
 def _stage(git: Git, git_dir: Path, index: Path, parent: str | None, entries: str) -> str:
     """An index of HEAD and our paths alone. It starts as the user's, whose file times spare git reading every file."""
+    index.parent.mkdir()
     if (git_dir / "index").exists():
         shutil.copy2(git_dir / "index", index)
     private = with_private_index(git, index)

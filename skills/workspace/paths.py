@@ -19,6 +19,8 @@ def resolve(root: Path, path: str) -> str:
     spelt = root
     for part in real.relative_to(root).parts:
         spelt /= _spelling(spelt, part)
+        if os.path.islink(spelt):  # noqa: PTH114  At a loop, realpath gives up and leaves the rest unresolved.
+            raise Refusal(f"{path} leads through a loop of symlinks.")
     return spelt.relative_to(root).as_posix()
 
 

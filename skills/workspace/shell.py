@@ -101,6 +101,8 @@ class Shell:
         if audit.undone:
             kept = f" What was there is kept in {self._relative(audit.kept)} for a person." if audit.kept else ""
             git = " Use git only to look." if any(path.startswith(".git/") for path in audit.undone) else ""
+            if audit.rolled_back:
+                git = " Git rewrote files, so every change of this command went with it. Use git only to look."
             mode = self._permissions.mode.name
             remarks.append(f"Undone, because {mode} mode does not allow it: {_listed(audit.undone)}.{git}{kept}")
         if audit.unrestored:

@@ -78,7 +78,7 @@ def record(git: Git, git_dir: Path, permissions: Permissions, folder: Path, *, c
         listing=listing,
         project=_watch(_guarded_paths(git.root, permissions, listing)),
         git=_watch([] if confined else _git_files(git, git_dir)),
-        refs=None if confined else read_refs(git),
+        refs=None if confined else read_refs(git, git_dir),
         state=_watch([] if confined else [path for path in top_level if not is_live(path)] + artifacts),
         databases=[] if confined else [path for path in top_level if re.search(r"\.(db|sqlite3?)$", path)],
     )

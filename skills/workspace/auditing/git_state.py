@@ -5,7 +5,7 @@ from pathlib import Path
 
 from groundwire.foundation.git import Git
 from groundwire.skills.workspace.auditing.ledger import Ledger
-from groundwire.skills.workspace.auditing.refs import STASH, Refs, moved_refs, read_refs, stash_changes
+from groundwire.skills.workspace.auditing.refs import STASH, Refs, moved_refs, read_refs, stash_changes, was_reset
 from groundwire.skills.workspace.auditing.watch import Copies, Watch
 
 _REASON = "groundwire: undo a change that a command made"
@@ -26,10 +26,10 @@ def restore_git_state(git: Git, git_dir: Path, watch: Watch, before: Refs, copie
     if index in touched and not _has_same_entries(git, index, watch, copies):
         ledger.revert(index, watch.files.get(index))
     git = git.with_env(GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="core.hooksPath", GIT_CONFIG_VALUE_0=os.devnull)
-    after = read_refs(git)
+    after = read_refs(git, git_dir)
     _restore_refs(git, before, after, ledger)
     stashed = _restore_stashes(git, before, after, ledger)
-    return switched or stashed or str(git_dir / "ORIG_HEAD") in touched
+    return switched or stashed or was_reset(before, after) or str(git_dir / "ORIG_HEAD") in touched
 
 
 def _restore_head(git: Git, head: str, watch: Watch, before: Refs, ledger: Ledger) -> bool:

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from groundwire.foundation.state import state_path
 from groundwire.skills.workspace.auditing.baseline import UNDONE_FOLDER
 from groundwire.skills.workspace.auditing.watch import Copies, FileState, is_unchanged, put_back
 
@@ -91,7 +90,6 @@ class Ledger:
 
     @cached_property
     def _keeping(self) -> Path:
-        state_path(self._root)
         parent = self._folder / UNDONE_FOLDER
         parent.mkdir(parents=True, exist_ok=True)
         number = max((int(entry.name) for entry in parent.iterdir() if entry.name.isdigit()), default=0) + 1

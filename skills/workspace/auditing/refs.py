@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import Counter
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -9,6 +11,7 @@ from groundwire.foundation.git import Git
 
 STASH = "refs/stash"
 
+_REFLOG_BYTES = 8000
 # Editors fetch in the background, and tracks come and go on branches of their own.
 _OTHERS_REFS = ("refs/remotes/", "refs/prefetch/", "refs/heads/groundwire/", "refs/groundwire/")
 
@@ -23,9 +26,11 @@ class Refs(Struct, frozen=True):
     """The branches that other work trees have checked out."""
     stashes: list[tuple[str, str]]
     """Ids and subjects, the newest first."""
+    newest_moves: list[str]
+    """The last lines of this work tree's reflog."""
 
 
-def read_refs(git: Git) -> Refs:
+def read_refs(git: Git, git_dir: Path) -> Refs:
     fields = "%(refname)%00%(objectname)%00%(HEAD)%00%(if)%(worktreepath)%(then)used%(end)%00%(symref)"
     rows = [line.split("\0") for line in os.fsdecode(git.output("for-each-ref", f"--format={fields}")).split("\n")[:-1]]
     targets = {name: target for name, target, _, _, symbolic in rows if not symbolic}
@@ -33,7 +38,24 @@ def read_refs(git: Git) -> Refs:
     elsewhere = [name for name, _, mark, used, _ in rows if used and mark != "*"]
     log = git.text("log", "--walk-reflogs", "--format=%H %gs", STASH, "--") if targets.pop(STASH, None) else ""
     stashes = [(line.partition(" ")[0], line.partition(" ")[2]) for line in log.split("\n") if line]
-    return Refs(targets.get(branch) or git.resolve("HEAD") or "", branch, targets, elsewhere, stashes)
+    return Refs(
+        targets.get(branch) or git.resolve("HEAD") or "", branch, targets, elsewhere, stashes, _newest_moves(git_dir)
+    )
+
+
+def _newest_moves(git_dir: Path) -> list[str]:
+    try:
+        with (git_dir / "logs/HEAD").open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _REFLOG_BYTES))
+            return log.read().decode(errors="replace").split("\n")[:-1]
+    except OSError:
+        return []
+
+
+def was_reset(before: Refs, after: Refs) -> bool:
+    """Whether git moved HEAD in a way that also rewrites files. A reset to where HEAD was leaves no other trace."""
+    new = Counter(after.newest_moves[1:]) - Counter(before.newest_moves)
+    return any(re.search(r"\t(reset|merge|rebase|pull)\b", move) for move in new)
 
 
 def moved_refs(before: Refs, after: Refs) -> list[str]:

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from groundwire.foundation.git import Git
 from groundwire.foundation.textfile import write_atomically
 
 FORMAT_VERSION = 1
+SCRATCH_FOLDER = "groundwire-commit"
 
 _FILE = "groundwire-commit.json"
 _LOCK_SECONDS = 3.0
@@ -38,11 +40,13 @@ def commit_turn(git: Git) -> Iterator[Path]:
     descriptor = os.open(git_dir, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
+        shutil.rmtree(git_dir / SCRATCH_FOLDER, ignore_errors=True)
         if intent := _load(git_dir / _FILE):
             _remove_our_locks(git, git_dir)
             conclude(git, git_dir, intent, keep=True)
         yield git_dir
     finally:
+        shutil.rmtree(git_dir / SCRATCH_FOLDER, ignore_errors=True)
         os.close(descriptor)
 
 

@@ -77,10 +77,21 @@ def _guess(content: bytes) -> Source | None:
 
 def _score(document: Document) -> float:
     """The share of the non-ASCII text that is everyday writing in the encoding's language."""
-    words = re.findall(r"[A-Za-z]*+[^\0-\x7f][A-Za-z\x80-\U0010ffff]*+", _sample(document.raw))
+    sample = _sample(document.raw)
+    if _is_ruled_out(sample, document.encoding):
+        return 0
+    words = re.findall(r"[A-Za-z]*+[^\0-\x7f][A-Za-z\x80-\U0010ffff]*+", sample)
     weights = [sum(not letter.isascii() for letter in word) for word in words]
     plausible = _PLAUSIBILITY[document.encoding]
     return sum(weight * plausible(word) for word, weight in zip(words, weights, strict=True)) / max(1, sum(weights))
+
+
+def _is_ruled_out(sample: str, encoding: str) -> bool:
+    """Three encodings share their rows. Japanese has kana, and Chinese of any length strays outside Korean's rows."""
+    if encoding == "euc_jp":
+        return not re.search("[ぁ-ヶ]", sample)
+    ideographs = re.findall("[一-鿿]", sample) if encoding == "gbk" else []
+    return len(ideographs) >= 10 and all(letter.encode("gbk")[0] <= 0xC8 for letter in ideographs)
 
 
 def _sample(raw: str) -> str:
@@ -109,11 +120,13 @@ def _western(word: str) -> float:
 
 
 def _hangul(word: str) -> float:
-    """Korean uses half of the rows that Chinese does, and unlike Chinese it puts spaces between words."""
-    return len(word) <= 8 and all(letter.isascii() or "가" <= letter <= "힣" for letter in word) and _IN_KS(word)
+    """Unlike Chinese, Korean puts spaces between words."""
+    return (
+        len(word) <= 8 and all(letter.isascii() or "가" <= letter <= "힣" for letter in word) and _common_hangul(word)
+    )
 
 
-_IN_KS = _common_rows("cp949", (0xB0, 0xC8), lowest_second=0xA1)
+_common_hangul = _common_rows("cp949", (0xB0, 0xC8), lowest_second=0xA1)
 
 # Of two equally plausible encodings, the earlier is shown.
 _PLAUSIBILITY: dict[str, Callable[[str], float]] = {

@@ -1,0 +1,58 @@
+import os
+import time
+
+import psutil
+import pytest
+
+from groundwire.foundation.secrets import Masker
+from groundwire.modes.mode import builtin_modes
+from groundwire.modes.permissions import Permissions
+from groundwire.skills.workspace.commands import CommandRunner
+from groundwire.skills.workspace.settings import SandboxSettings
+from groundwire.skills.workspace.shell import Shell
+
+LIBRARY = {
+    ".gitignore": ".env\nbuild/\n*.log\n",
+    "groundwire.toml": "[limits]\npasses = 3\n",
+    "lending/loans.py": "def days_allowed():\n    return 21\n",
+    "specs/RULES.md": "# Rules\n\n- Fines are never rounded up.\n",
+    "plans/renewals.md": "- [ ] Renew a loan\n",
+    ".memory/fines.md": "# Fines\n",
+    "docs/adr/0001-barcodes.md": "# Barcodes\n",
+}
+
+
+def runner_for(root, sandbox, **settings):
+    runner = CommandRunner(root, SandboxSettings(enabled=sandbox, **settings), Masker.for_project(root))
+    if sandbox and not runner.sandboxed:
+        pytest.skip(runner.isolation)
+    return runner
+
+
+def shell_for(root, mode="code", *, sandbox=False, seconds=30, **limits):
+    permissions = Permissions(builtin_modes()[mode], **limits)
+    return Shell(root, permissions, runner_for(root, sandbox), root / ".groundwire/runs/1/work", seconds)
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+class Sleeper:
+    """A `sleep` command that no other test or program runs."""
+
+    def __init__(self):
+        self.seconds = f"90.{int.from_bytes(os.urandom(5))}"
+
+    def __str__(self):
+        return f"sleep {self.seconds}"
+
+    @property
+    def count(self):
+        return sum(p.info["cmdline"] == ["sleep", self.seconds] for p in psutil.process_iter(["cmdline"]))
+
+
+either_way = pytest.mark.parametrize("sandbox", [True, False], ids=["sandbox", "no sandbox"])
