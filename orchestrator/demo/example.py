@@ -15,7 +15,8 @@ from groundwire.orchestrator.settings import SETTINGS_FILE
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "demo"
 
 # The interpreter that runs Groundwire has pytest. The one on PATH may have none, or not exist.
-PYTHON = shlex.quote(sys.executable)
+# It also has two plugins that came with Groundwire's dependencies, and would take most of each run's time to load.
+PYTEST = f"{shlex.quote(sys.executable)} -m pytest -p no:langsmith_plugin -p no:anyio"
 
 _LEFT_BY_TOOLS = {"__pycache__", ".pytest_cache", ".ruff_cache", ".groundwire", ".git"}
 # The person's own identity, signing key and hooks have no part in a throwaway repository.
@@ -63,7 +64,7 @@ def _empty_folder(folder: Path) -> Path:
 def _fit_settings(path: Path, model: str | None) -> None:
     settings = tomlkit.parse(path.read_text(encoding="utf-8"))
     gate = settings.setdefault("gate", {})
-    gate["command"] = gate["command"].replace("python", PYTHON, 1)
+    gate["command"] = gate["command"].replace("python -m pytest", PYTEST)
     if model:
         settings["models"] = {"default": model}
     path.write_text(tomlkit.dumps(settings), encoding="utf-8")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from groundwire.orchestrator.demo import changes
 from groundwire.orchestrator.demo.changes import LOANS
-from groundwire.orchestrator.demo.example import PYTHON
+from groundwire.orchestrator.demo.example import PYTEST
 from groundwire.orchestrator.testing import Entry, Request, ScriptedModel, Step, call, finish
 
 DATE_NOTE = "the-date-is-passed-in"
@@ -69,7 +69,7 @@ def _diagnose(root: Path) -> list[Entry]:
             remedy="Drop `next_opening`: a week after an open day is an open day.",
         )
 
-    reproduce = call("shell", command=f"{PYTHON} -m pytest -q tests/test_renewal.py")
+    reproduce = call("shell", command=f"{PYTEST} -q tests/test_renewal.py")
     return [reproduce, call("read_file", path=OPENING), located]
 
 

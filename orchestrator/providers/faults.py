@@ -88,7 +88,7 @@ _WINDOW = re.compile(
 
 class EmptyReply(langchain.ModelAPIError):
     def __init__(self) -> None:
-        super().__init__("the answer held no reply")
+        super().__init__("the answer held no reply, as when the address is a web page and not the API")
 
 
 class Fault(Exception):
