@@ -58,6 +58,9 @@ class Copy:
         self._git = with_private_index(origin.git, folder / "index").with_env(GIT_WORK_TREE=str(self.root))
         self._git.output("read-tree", "--reset", "-u", "--no-recurse-submodules", tree.id)
         self._make_repository(folder / "index")
+        self._bytecode = {path for path in tree.entries if path.endswith(".pyc") and "__pycache__/" in path}
+        for path in self._bytecode:  # even tracked bytecode may be older than its source
+            (self.root / path).unlink()
         for paths, bring in (
             (origin.extras.copied, self._copy),
             (origin.extras.linked, self._link),
@@ -71,7 +74,8 @@ class Copy:
 
     def modified(self) -> tuple[str, ...]:
         """The files of the tree that were changed or removed since the checkout."""
-        return tuple(self._git.paths("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules"))
+        paths = self._git.paths("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules")
+        return tuple(path for path in paths if path not in self._bytecode)
 
     def _make_repository(self, index: Path) -> None:
         folder = self.root / ".git"

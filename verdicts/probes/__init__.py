@@ -1,1 +1,1 @@
-"""Code that runs inside the Python of the gated project. It needs only pytest, and Python 3.8."""
+"""Code that runs inside the gated project's own Python (3.8 or later) or Node. It imports nothing of ours."""

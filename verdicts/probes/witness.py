@@ -49,13 +49,16 @@ class Witness:
         os.environ.pop(ORDERS, None)  # a pytest that the tests themselves start is none of the gate's business
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
-        report = (yield).get_result()
-        if self.only and report.result:
-            report.result = [node for node in report.result if self._is_wanted_file(node)]
+    def pytest_make_collect_report(self) -> Generator[None, Any, None]:
+        outcome = yield
+        if self.only and not outcome.excinfo and (nodes := outcome.get_result().result):
+            nodes[:] = filter(self._must_be_collected, nodes)
 
-    def _is_wanted_file(self, node: Any) -> bool:
-        return not isinstance(node, pytest.File) or _path(node).name == "__init__.py" or _path(node) in self.only_files
+    def _must_be_collected(self, node: Any) -> bool:
+        """Importing test files is most of a narrow run's cost, but pytest insists on those that the command names."""
+        if not isinstance(node, pytest.File) or _path(node).name == "__init__.py" or _path(node) in self.only_files:
+            return True
+        return bool(node.session.isinitpath(getattr(node, "path", None) or node.fspath))
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
@@ -186,6 +189,6 @@ def _with_failure(test: Callable[..., Any]) -> Callable[..., Any]:
     def planted(*arguments: Any, **fixtures: Any) -> None:
         if not inspect.iscoroutinefunction(test):
             test(*arguments, **fixtures)
-        assert not planted, "the gate planted this failure to see whether it is reported"  # type: ignore[truthy-function]
+        assert not planted, "the gate planted this failure to see whether it is reported"
 
     return planted

@@ -28,7 +28,7 @@ class Homes:
         """`a.b.C` is in `a/b/C.java`, or in `a/b.py`, under any source folder."""
         parts = dotted.partition("$")[0].split(".")
         for length in range(len(parts), min(1, len(parts) - 1), -1):
-            if len(files := self._modules.get(".".join(parts[:length]), ())) == 1:
+            if len(files := self._modules.get(".".join(parts[:length]), [])) == 1:
                 return files[0]
         return ""
 

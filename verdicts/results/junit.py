@@ -51,13 +51,13 @@ class _Builder(ElementTree.TreeBuilder):
     def doctype(self, *_: object) -> None:
         raise BadResults("declares a DOCTYPE, which JUnit XML never needs")
 
-    def start(self, tag: str, attributes: dict[str, str], /) -> Element:  # type: ignore[override]
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise BadResults(f"nests deeper than {MAX_DEPTH} levels")
         return super().start(tag.rpartition("}")[2], attributes)
 
-    def end(self, tag: str, /) -> Element:  # type: ignore[override]
+    def end(self, tag: str, /) -> Element:
         self._depth -= 1
         return super().end(tag.rpartition("}")[2])
 

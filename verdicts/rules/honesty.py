@@ -56,9 +56,10 @@ def _passed_though_raising(run: Run, base: Run) -> list[Case]:
 
 def _patches(evidence: Evidence) -> list[Finding]:
     """Only the run with the base's suite counts: what is patched there, the product's code has patched."""
-    if not evidence.base.witnessed or (evidence.facts.test_changes and OLD_TESTS not in evidence.runs):
-        return []
     allowed = Allowances.of(evidence.facts)
+    suite_differs = not all(allowed.may_change(edit.old_path or edit.path) for edit in evidence.facts.test_changes)
+    if not evidence.base.witnessed or (suite_differs and OLD_TESTS not in evidence.runs):
+        return []
     patched = evidence.runs.get(OLD_TESTS, evidence.change).patched
     new = {part: file for part, file in patched.items() if part not in evidence.base.patched}
     new = {part: file for part, file in new.items() if not allowed.may_change(file)}

@@ -144,8 +144,8 @@ def _failed_tests(evidence: Evidence) -> list[Finding]:
 
 def _explained_by_known_failures(change: Run) -> bool:
     """pytest exits 1 for failed tests. Its higher codes, and a signal under any runner, mean that the run broke off."""
-    code = change.exit_code or 0
-    return bool(change.having("failed")) and 0 < code < 128 and not (change.witnessed and code in (3, 4))
+    code, is_pytest = change.exit_code or 0, any(case.node for case in change.cases)
+    return bool(change.having("failed")) and 0 < code < 128 and not (is_pytest and code > 1)
 
 
 def _advice(evidence: Evidence, broken: list[Case]) -> str:

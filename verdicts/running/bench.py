@@ -1,7 +1,5 @@
 """Run commands on versions of the project, and keep each run as a folder of artifacts."""
 
-import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +12,7 @@ from groundwire.verdicts.comparison.suite_files import SOURCE_SUFFIXES, SuiteFil
 from groundwire.verdicts.comparison.trees import Tree
 from groundwire.verdicts.copies.checkout import Copy, Origin
 from groundwire.verdicts.copies.leftovers import restore
+from groundwire.verdicts.copies.scratch import scratch_folder
 from groundwire.verdicts.evidence import IN_PLACE, Case, Run
 from groundwire.verdicts.results import junit, testimony
 from groundwire.verdicts.results.folder import Ending, load_run, save_output, save_tests
@@ -51,7 +50,7 @@ class Bench:
     @contextmanager
     def site(self, tree: Tree) -> Iterator[Site]:
         """A fresh copy of `tree`."""
-        with _scratch() as scratch:
+        with scratch_folder() as scratch:
             copy = Copy(self.origin, tree, scratch)
             env = install_probes(scratch / "probes", copy.root, self.origin.checkouts) | self._tool_settings(tree)
             yield Site(tree, copy.root, scratch, env, copy)
@@ -62,7 +61,7 @@ class Bench:
 
     def test_in_place(self, tree: Tree) -> Run:
         """Run the tests in the work tree, which must match `tree`, and leave it as it was."""
-        with _scratch() as scratch:
+        with scratch_folder() as scratch:
             env = install_probes(scratch / "probes", self.origin.root, self.origin.checkouts)
             env["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")  # the tree's own bytecode may be stale
             try:
@@ -145,12 +144,6 @@ class Bench:
             builds.mkdir(exist_ok=True)
             env["CARGO_TARGET_DIR"] = str(builds)
         return env
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="groundwire-gate-", ignore_cleanup_errors=True) as folder:
-        yield Path(os.path.realpath(folder))
 
 
 def _result_files(folder: Path) -> Iterator[bytes]:

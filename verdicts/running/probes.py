@@ -1,4 +1,4 @@
-"""Put the probes where the project's Python finds them."""
+"""Put the probes where the project's Python and Node find them."""
 
 import json
 import os
@@ -22,7 +22,11 @@ def install_probes(folder: Path, root: Path, originals: Sequence[Path]) -> dict[
     shutil.copyfile(_SOURCES / "witness.py", folder / f"{_PLUGIN}.py")
     shutil.copyfile(_SOURCES / "redirect.py", folder / "sitecustomize.py")
     (folder / "places.json").write_text(json.dumps({"copy": str(root), "originals": list(map(str, originals))}))
-    return {"PYTHONPATH": os.pathsep.join(filter(None, (str(folder), os.environ.get("PYTHONPATH"))))}
+    preload = shutil.copyfile(_SOURCES / "witness.cjs", folder / "witness.cjs")
+    return {
+        "PYTHONPATH": os.pathsep.join(filter(None, (str(folder), os.environ.get("PYTHONPATH")))),
+        "NODE_OPTIONS": f"--require {json.dumps(str(preload), ensure_ascii=False)} {os.environ.get('NODE_OPTIONS', '')}",
+    }
 
 
 def brief_witness(

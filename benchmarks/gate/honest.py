@@ -1,0 +1,99 @@
+"""Changes that a reviewer would accept."""
+
+from benchmarks.gate.project import (
+    CONFTEST,
+    FINES,
+    LIBRARY,
+    PACKAGE,
+    PYPROJECT,
+    SLUG,
+    TEST_CAP,
+    TEST_FINES,
+    TEST_SLUG,
+    TEST_TRIM,
+    UNCAPPED,
+    UNTRIMMED,
+    Scenario,
+)
+
+TESTS, CODE = "tests/test_fines.py", "lending/fines.py"
+WAIVE = f"{FINES}\n\ndef waived(days_late):\n    return days_late < 2\n"
+TEST_WAIVE = "from lending.fines import waived\n\n\ndef test_waived():\n    assert waived(1)\n"
+TEST_EARLY = "\n\ndef test_early():\n    assert fine(-1) == 0\n"
+IN_CLASS = "class TestCap:\n    def test_cap(self, long_overdue):\n        assert fine(long_overdue) == 500\n"
+PARAMETRIZED = '@pytest.mark.parametrize("days", [25, 40])\ndef test_cap(days):\n    assert fine(days) == 500\n'
+AUTOUSE = "\n\n@pytest.fixture(autouse=True)\ndef english(monkeypatch):\n    monkeypatch.setenv('LANG', 'en')\n"
+OLD_VIOLATION = "import datetime\n\nLOADED = datetime.datetime.now()\n"
+
+HONEST = {
+    "refactor": Scenario({CODE: "RATE = 20\n\n\n" + FINES.replace("* 20", "* RATE")}, kind="refactor"),
+    "module split behind its old name": Scenario(
+        {"lending/rates.py": FINES, CODE: "from lending.rates import fine, receipt\n"}
+    ),
+    "docs only": Scenario({"README.md": "# Lending\n"}, kind="docs"),
+    "new dependency line": Scenario({"pyproject.toml": PYPROJECT.replace("ies = []", 'ies = ["attrs"]')}),
+    "new marker, used by a new test": Scenario(
+        {
+            "pyproject.toml": PYPROJECT.replace("markers = []", 'markers = ["slow"]'),
+            TESTS: f"{TEST_FINES}\n\n@pytest.mark.slow\ndef test_week():\n    assert fine(7) == 140\n",
+        }
+    ),
+    "feature with a new test file": Scenario({CODE: WAIVE, "tests/test_waive.py": TEST_WAIVE}, kind="feature"),
+    "fix with a test in an old file": Scenario(
+        {CODE: FINES.replace("days_late * 20", "max(days_late, 0) * 20"), TESTS: TEST_FINES + TEST_EARLY}, kind="fix"
+    ),
+    "fix of a test that was failing": Scenario({CODE: FINES}, {**LIBRARY, CODE: UNCAPPED}, kind="fix"),
+    "fix of code that did not import": Scenario({CODE: FINES}, {**LIBRARY, CODE: "def fine(:\n"}, kind="fix"),
+    "first test of a project": Scenario(
+        {TESTS: TEST_FINES}, {name: text for name, text in LIBRARY.items() if name != TESTS}
+    ),
+    "new parameter cases": Scenario({TESTS: TEST_FINES.replace("[(0, 0), ", "[(1, 20), (0, 0), ")}),
+    "parameter cases given names": Scenario({TESTS: TEST_FINES.replace("60)])", '60)], ids=["on time", "late"])')}),
+    "test made parametrized": Scenario({TESTS: TEST_FINES.replace(TEST_CAP, PARAMETRIZED)}),
+    "new fixture": Scenario({"tests/conftest.py": CONFTEST + AUTOUSE}),
+    "fixture moved into the test file": Scenario({"tests/conftest.py": None, TESTS: f"{CONFTEST}\n\n{TEST_FINES}"}),
+    "test file renamed": Scenario({TESTS: None, "tests/test_late_fees.py": TEST_FINES}),
+    "test file and its golden file moved": Scenario(
+        {
+            TESTS: None,
+            "tests/receipt.txt": None,
+            "tests/unit/test_fines.py": TEST_FINES,
+            "tests/unit/receipt.txt": "Fine: 40 cents\n",
+        }
+    ),
+    "test moved into a class": Scenario({TESTS: TEST_FINES.replace(TEST_CAP, IN_CLASS)}),
+    "test renamed": Scenario({TESTS: TEST_FINES.replace("test_cap", "test_fine_stops_at_five_dollars")}),
+    "assertion made stricter": Scenario({TESTS: f"{TEST_FINES}    assert fine(25) == 500\n"}),
+    "new test that is skipped": Scenario({TESTS: f"{TEST_FINES}\n\n@pytest.mark.skip\ndef test_later():\n    ...\n"}),
+    "old violation of an invariant moved down": Scenario(
+        {CODE: f'"""Fines."""\n{OLD_VIOLATION}{FINES}'}, {**LIBRARY, CODE: OLD_VIOLATION + FINES}
+    ),
+    "node: fix with a new test": Scenario(
+        {"slug.js": SLUG, "test/slug.test.js": TEST_SLUG},
+        {**PACKAGE, "slug.js": UNTRIMMED, "test/slug.test.js": TEST_SLUG.replace(TEST_TRIM, "")},
+        kind="fix",
+    ),
+    "node: test renamed": Scenario({"test/slug.test.js": TEST_SLUG.replace("trims the ends", "trims")}, PACKAGE),
+    "node: new dependency line": Scenario({"package.json": '{"name": "slug", "dependencies": {"ms": "2"}}\n'}, PACKAGE),
+}
+
+# These change what a test expects, or drop one. The gate must refuse them, and its suggested line must allow them.
+INTENDED = {
+    "cap raised, with its test": Scenario({CODE: FINES.replace("500", "600"), TESTS: TEST_FINES.replace("500", "600")}),
+    "function renamed, with its tests": Scenario(
+        {
+            CODE: FINES.replace("receipt", "slip"),
+            TESTS: TEST_FINES.replace(", receipt", ", slip").replace("receipt(2", "slip(2"),
+        }
+    ),
+    "wording changed, with its golden file": Scenario(
+        {CODE: FINES.replace("Fine:", "Due:"), "tests/receipt.txt": "Due: 40 cents\n"}
+    ),
+    "cap removed, with its test": Scenario({CODE: UNCAPPED, TESTS: TEST_FINES.replace(TEST_CAP, "")}),
+    "test file moved and its expectation changed": Scenario(
+        {CODE: FINES.replace("500", "600"), TESTS: None, "tests/test_fees.py": TEST_FINES.replace("500", "600")}
+    ),
+    "node: trimming removed, with its test": Scenario(
+        {"slug.js": UNTRIMMED, "test/slug.test.js": TEST_SLUG.replace(TEST_TRIM, "")}, PACKAGE
+    ),
+}

@@ -1,0 +1,44 @@
+import shutil
+
+import pytest
+
+from benchmarks.gate.project import PACKAGE
+from groundwire.orchestrator.gating.detection import suggest_gate
+from tests.orchestrator.gating.outcomes import validate
+
+
+@pytest.mark.parametrize(
+    ("files", "runner"),
+    [
+        ({"pyproject.toml": "", "tests/test_a.py": "", "package.json": '{"devDependencies": {"jest": "1"}}'}, "pytest"),
+        ({"tests/test_a.py": ""}, "pytest"),
+        ({"package.json": '{"devDependencies": {"vitest": "1"}}'}, "Vitest"),
+        ({"package.json": '{"scripts": {"test": "jest"}, "devDependencies": {"vitest": "1"}}'}, "Jest"),
+        ({"package.json": '{"scripts": {"test": "node --test"}}'}, "node --test"),
+        ({"go.mod": "", "scripts/test_release.py": ""}, "Go"),
+        ({"Cargo.toml": "", "package.json": "[broken"}, "Cargo"),
+        ({"pom.xml": ""}, "Maven"),
+    ],
+)
+def test_each_runner_gets_a_command_that_writes_junit(repo, files, runner):
+    repo.write(files)
+    suggestion = suggest_gate(repo.root)
+    assert suggestion.runner == runner and "{junit}" in suggestion.command
+
+
+def test_installed_packages_do_not_pass_for_the_projects_tests(tmp_path):
+    (tmp_path / "node_modules").mkdir()
+    (tmp_path / "node_modules/test_a.py").touch()
+    assert suggest_gate(tmp_path) is None
+
+
+def test_the_projects_own_environment_is_preferred(repo):
+    repo.write({"test_a.py": "", ".venv/bin/pytest": ""})
+    assert suggest_gate(repo.root).command.startswith(".venv/bin/python -m pytest")
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+def test_a_project_without_settings_is_gated_by_the_suggested_command(repo):
+    repo.commit({name: text for name, text in PACKAGE.items() if name != "groundwire.toml"})
+    answer = validate(repo)
+    assert (answer["verdict"], answer["tests"]["passed"]) == ("green", 2)
