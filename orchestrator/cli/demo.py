@@ -16,7 +16,7 @@ def _run(arguments: Namespace) -> Answer:
     from groundwire.orchestrator.cli.track import drive
     from groundwire.orchestrator.demo.example import create_example
     from groundwire.orchestrator.demo.script import scripted_models
-    from groundwire.orchestrator.demo.tour import closing, introduction
+    from groundwire.orchestrator.demo.tour import closing, interruption, introduction
     from groundwire.orchestrator.project import Project
     from groundwire.orchestrator.providers.models import Models
     from groundwire.orchestrator.track.job import Job
@@ -26,7 +26,11 @@ def _run(arguments: Namespace) -> Answer:
         Models({}, model).require(["the demo"])
     root = create_example(arguments.folder, model)
     print(introduction(root, model), file=sys.stderr)
-    answer = drive(Project.find(root), Job(), Models({}, model or scripted_models(root)))
+    try:
+        answer = drive(Project.find(root), Job(), Models({}, model or scripted_models(root)))
+    except KeyboardInterrupt:  # The usual advice, to run the same command again, would meet a full folder.
+        message = interruption(root, model)
+        return Answer(message, {"error": {"message": message}}, 130)
     return answer._replace(text=f"{answer.text}\n\n{closing(root, model)}")
 
 

@@ -23,9 +23,17 @@ def introduction(root: Path, model: str | None) -> str:
     return f"The demo runs a three-stage plan on a tool library's loan book, in {root}\n{cast}"
 
 
+def interruption(root: Path, model: str | None) -> str:
+    if model:
+        return f"Interrupted. To go on, run `groundwire autopilot` in {root}"
+    return "Interrupted. The script plays only from its start: run `groundwire demo` with a new folder, or none."
+
+
 def closing(root: Path, model: str | None) -> str:
     lines = ["Where to look next:", f"  cd {shlex.quote(str(root))}"]
     lines += [f"  {command:<37}# {purpose}" for command, purpose in _NEXT]
-    if not model:
+    if model:
+        lines.append("\nIf stages are still open, `groundwire autopilot` goes on from there.")
+    else:
         lines.append("\nThe replies were scripted. To give a model the plan: groundwire demo --model PROVIDER:NAME")
     return "\n".join(lines)

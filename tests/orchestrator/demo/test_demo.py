@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from groundwire.orchestrator.demo import script
 from groundwire.orchestrator.demo.example import create_example
 from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.testing import ScriptedModel
 from tests.support.model_server import ModelServer, fail
 
 
@@ -49,6 +51,15 @@ def test_with_a_model_nothing_is_scripted(repo, monkeypatch):
     assert ran.code == 3 and "refused the key" in ran.out
     assert "List the overdue loans" in server.requests[0].text
     assert Project.find(repo.root / "tour").settings.models == {"default": "openai:large"}
+
+
+def test_an_interrupted_demo_says_how_to_go_on(repo, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(script, "scripted_models", lambda _: {"default": ScriptedModel([interrupt])})
+    ran = repo.run("demo", "tour")
+    assert ran.code == 130 and "with a new folder" in ran.out
 
 
 @pytest.mark.slow
