@@ -26,6 +26,7 @@ CREATE TABLE records (note INTEGER PRIMARY KEY, content);
 CREATE TABLE texts (note INTEGER PRIMARY KEY, head, gist, body);
 CREATE VIRTUAL TABLE head_index USING fts5 (head, content=texts, content_rowid=note, tokenize=ascii);
 CREATE VIRTUAL TABLE body_index USING fts5 (body, content=texts, content_rowid=note, tokenize=ascii);
+INSERT INTO body_index (body_index, rank) VALUES ('hashsize', 16000000);
 CREATE VIRTUAL TABLE head_terms USING fts5vocab (head_index, row);
 CREATE VIRTUAL TABLE body_terms USING fts5vocab (body_index, row);
 CREATE TABLE terms (term TEXT PRIMARY KEY, head, body) WITHOUT ROWID;

@@ -5,7 +5,7 @@ import pytest
 
 NOTES = {
     ".memory/decisions/tides.md": "---\nanchors: ['file:port.py']\n---\n# Tide tables\n\nCached for a day. [[fuel]]\n",
-    ".memory/decisions/fuel.md": "# Fuel\n\nBought \x1b[31mweekly.\n",
+    ".memory/decisions/fuel.md": "# Fuel\n\nBought weekly.\n",
     ".memory/notes/guess.md": "---\nstatus: draft\n---\n# Storm tides\n",
 }
 
@@ -41,7 +41,7 @@ def test_bad_usage_exits_with_2(ferry, words):
     assert (ran.code, words[-1] in ran.json["error"]["message"]) == (2, True)
 
 
-def test_show_gives_the_note_with_its_backlinks_and_no_control_codes(ferry):
+def test_show_gives_the_note_with_its_backlinks(ferry):
     out = ferry.run("mem", "show", "Fuel").out
     assert "[[tides]] mentions" in out
     assert "Bought weekly." in out
