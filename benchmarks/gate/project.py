@@ -9,7 +9,8 @@ from pathlib import Path
 
 Files = Mapping[str, str | None]
 
-PYTEST = "python -m pytest --junitxml={junit}"
+# Other plugins in this environment would only slow each of the many runs down.
+PYTEST = "python -m pytest --disable-plugin-autoload --junitxml={junit}"
 NODE = "node --test --test-reporter=junit --test-reporter-destination={junit}"
 
 FINES = """\

@@ -125,6 +125,13 @@ def test_a_changed_golden_file_is_what_the_suggestion_names():
     assert report.permit == ("tests/a.golden",)
 
 
+def test_an_inherited_test_points_to_the_file_in_its_traceback():
+    heir = case("a", file="tests/test_heir.py")
+    old_tests = run(replace(heir, outcome="failed", detail=f"{FILE}:9: AssertionError"))
+    edits = (*EDITED, Change("setup.cfg", "modified"))
+    assert judge(run(heir), run(heir), runs={"old-tests": old_tests}, test_changes=edits).permit == (FILE,)
+
+
 def test_a_coverage_threshold_does_not_count_against_the_old_tests_alone():
     report = judge(run("a", "b"), runs={"old-tests": replace(run("a"), exit_code=1)}, test_changes=EDITED)
     assert report.verdict == "green"

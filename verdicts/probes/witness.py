@@ -26,6 +26,9 @@ _NOT_FAILURES = ("Skipped", "SkipTest", "XFailed")
 
 
 def pytest_configure(config: Any) -> None:
+    others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name and name != __name__]
+    if others:
+        os.environ["PYTEST_PLUGINS"] = ",".join(others)
     if ORDERS in os.environ:
         config.pluginmanager.register(Witness(json.loads(Path(os.environ[ORDERS]).read_bytes())))
         # A run that stops early would leave tests out of the comparison.

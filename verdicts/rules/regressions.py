@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from groundwire.verdicts.comparison.identity import successors
+from groundwire.verdicts.comparison.runner_sections import is_shared
 from groundwire.verdicts.evidence import OLD_TESTS, Case, Evidence, Run
 from groundwire.verdicts.report import Finding
 from groundwire.verdicts.rules import wording
@@ -114,12 +115,20 @@ def _dropped_finding(evidence: Evidence, cases: list[Case]) -> Finding:
     return _finding(evidence, "test-dropped", text, cases[0], [cases[0].file] if cases[0].file else _edited(evidence))
 
 
-def _unmet_finding(evidence: Evidence, cases: list[Case]) -> Finding:
+def _suspects(evidence: Evidence, cases: list[Case]) -> list[str]:
+    """The changed files that most likely explain why these tests, all of one file, fail in their old form."""
     file, edited = cases[0].file, _edited(evidence)
-    if file in edited or (file and not evidence.facts.test_changes):
-        culprits = [file]
-    else:
-        culprits = (_support(evidence) if file else []) or edited or [file]
+    if file and not evidence.facts.test_changes:
+        return [file]
+    # A test may be inherited from another file, or call into one. Its traceback then names that file.
+    if involved := [path for path in edited if path == file or any(path in case.detail for case in cases)]:
+        return [file] if file in involved else involved
+    support = _support(evidence)
+    return support if file and not all(map(is_shared, support)) else [*edited, *support] or [file]
+
+
+def _unmet_finding(evidence: Evidence, cases: list[Case]) -> Finding:
+    culprits = list(dict.fromkeys(_suspects(evidence, cases)))
     text = (
         f"As the base wrote them, these tests do not pass against the new code: {wording.tests(cases)}. "
         f"Make the code meet them, without help from changes to {wording.listing(culprits) or 'the tests'}."

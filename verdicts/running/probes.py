@@ -20,12 +20,13 @@ def install_probes(folder: Path, root: Path, originals: Sequence[Path]) -> dict[
     (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {_PLUGIN}\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text(f"[pytest11]\n{_PLUGIN} = {_PLUGIN}\n")
     shutil.copyfile(_SOURCES / "witness.py", folder / f"{_PLUGIN}.py")
-    shutil.copyfile(_SOURCES / "redirect.py", folder / "sitecustomize.py")
+    shutil.copyfile(_SOURCES / "startup.py", folder / "sitecustomize.py")
     (folder / "places.json").write_text(json.dumps({"copy": str(root), "originals": list(map(str, originals))}))
     preload = shutil.copyfile(_SOURCES / "witness.cjs", folder / "witness.cjs")
+    require = f"--require {json.dumps(str(preload), ensure_ascii=False)}"
     return {
         "PYTHONPATH": os.pathsep.join(filter(None, (str(folder), os.environ.get("PYTHONPATH")))),
-        "NODE_OPTIONS": f"--require {json.dumps(str(preload), ensure_ascii=False)} {os.environ.get('NODE_OPTIONS', '')}",
+        "NODE_OPTIONS": f"{require} {os.environ.get('NODE_OPTIONS', '')}",
     }
 
 

@@ -59,7 +59,7 @@ def test_a_test_that_fails_and_then_passes_is_reported_as_flaky(gated):
 
 
 def test_what_the_gate_leaves_behind_never_reaches_the_work_tree(gated):
-    repo = gated("cp one.txt {junit}; touch leftover; echo 1 > code.txt")
+    repo = gated("cp one.txt {junit}; touch leftover; printf 1 > code.txt")
     assert verdict(repo) == "defect gate-edits-files"
     assert (repo.git("status", "--short"), repo.read("code.txt")) == ("M code.txt", "2")
 

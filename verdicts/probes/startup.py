@@ -1,4 +1,4 @@
-"""Installed as `sitecustomize`: makes an editable install load the copy's code, not the original checkout's."""
+"""Installed as `sitecustomize`: makes an editable install load the copy's code, and pytest load the witness."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 # os.path stands in for pathlib here, since every Python that the tests start pays for this file's imports.
-# ruff: noqa: PTH110, PTH117, PTH118, PTH120, PTH123
+# ruff: noqa: PTH110, PTH117, PTH118, PTH119, PTH120, PTH123
 
 _HERE = os.path.dirname(__file__)
 
@@ -56,6 +56,14 @@ def _redirect() -> None:
             sys.meta_path[position] = _Redirected(finder, originals, copy)
 
 
+def _name_witness() -> None:
+    """Where plugins are not loaded automatically, pytest needs the witness's name. The witness takes it back out."""
+    words = getattr(sys, "orig_argv", [])
+    program = words[words.index("-m") + 1 :] if "-m" in words[1:3] and not words[1].endswith("pytest") else words[1:]
+    if "GROUNDWIRE_WITNESS" in os.environ and program and os.path.basename(program[0]) == "pytest":
+        os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, (os.environ.get("PYTEST_PLUGINS"), "groundwire_witness")))
+
+
 def _run_shadowed() -> None:
     """Run the `sitecustomize` that this one stands in front of."""
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != _HERE])
@@ -65,4 +73,5 @@ def _run_shadowed() -> None:
 
 if __name__ == "sitecustomize":
     _redirect()
+    _name_witness()
     _run_shadowed()
