@@ -1,8 +1,10 @@
 """Audit the ties to code: anchors and checks that no longer match anything."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice, takewhile
 from pathlib import Path
 
 from groundwire.foundation.errors import GroundwireError, UsageError
@@ -35,13 +37,19 @@ class _WorkTree:
 
     def __init__(self, root: Path) -> None:
         self._root, self._code = root, Codebase(root)
-        self._files = cache(lambda: _project_files(root))
+        self._files = cache(lambda: sorted(_project_files(root)))
         self._symbols = cache(self._code.symbols)
         self.has = cache(self._has)
 
     def _has(self, pattern: str) -> bool:
+        """Only the files under the pattern's fixed folders are tried, so a stale anchor costs no pass over them all."""
+        pattern = pattern.removeprefix("./").strip("/")
+        if os.path.lexists(self._root / pattern):
+            return True
+        files, stem = self._files(), Anchor("file", pattern).stem if "/" in pattern else ""
+        nearby = takewhile(lambda path: path.startswith(stem), islice(files, bisect_left(files, stem), None))
         try:
-            return os.path.lexists(self._root / pattern) or any(map(Globs([pattern]).matches, self._files()))
+            return any(map(Globs([pattern]).matches, nearby))
         except UsageError:
             return False
 

@@ -8,7 +8,6 @@ from groundwire.memory.notes.note import Note
 
 Kind = Literal[
     "invalid",
-    "duplicate-id",
     "broken-link",
     "stale-anchor",
     "idle-check",

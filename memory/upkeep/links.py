@@ -1,4 +1,4 @@
-"""Audit the graph: ids that clash, links that lead nowhere, and notes that nothing leads to."""
+"""Audit the graph: links that lead nowhere, and notes that nothing leads to."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +10,6 @@ from groundwire.memory.upkeep.finding import Finding, fault, warning
 
 def link_findings(notes: Sequence[Note]) -> Iterator[Finding]:
     resolver = Resolver(notes)
-    yield from _clashing_ids(notes)
     connected = set()
     for note in notes:
         typed = [*(link.target for link in note.links), *note.superseded_by]
@@ -22,17 +21,6 @@ def link_findings(notes: Sequence[Note]) -> Iterator[Finding]:
     for note in notes:
         if note.origin == "vault" and not note.retired and not note.anchors and note.path not in connected:
             yield warning("orphan", note, "No link or anchor leads to this note. Add one with `mem update`.")
-
-
-def _clashing_ids(notes: Sequence[Note]) -> Iterator[Finding]:
-    """File names may repeat from folder to folder, but an id that a header declares is meant to be unique."""
-    first: dict[str, Note] = {}
-    for note in notes:
-        other = first.setdefault(name_key(note.id), note)
-        if other is not note and "spec" not in (note.origin, other.origin) and note.type != "index":
-            declared = not all(each.path.endswith(f"/{each.id}.md") for each in (note, other))
-            report = fault if declared else warning
-            yield report("duplicate-id", note, f"{other.path} also has the id `{note.id}`. Give one of them a new id.")
 
 
 def _broken_links(note: Note, resolver: Resolver) -> Iterator[Finding]:

@@ -35,7 +35,7 @@ def test_links_by_alias_and_heading_resolve_and_code_is_ignored(tmp_path):
         ("", {"anchors": "['symbol:depot/stock.py::Hold.start']"}, "stale-anchor", "error", "Hold.start"),
         ("", {"checks": "[{forbid: x, in: 'web/**'}]"}, "idle-check", "warning", "web/**"),
         ("", {"checks": "[{forbid: '('}]"}, "invalid", "error", "regular expression"),
-        ("", {"id": "design"}, "duplicate-id", "error", "design.md"),
+        ("", {"id": "design"}, "invalid", "error", "design.md"),
         ("A hold lasts fifteen minutes!", {}, "duplicate", "warning", "design.md"),
         ("", {"expires": "2001-01-01"}, "expired", "warning", "2001"),
         ("", {"updated_at": "2001-01-01"}, "old", "warning", "2001"),
