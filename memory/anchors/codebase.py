@@ -38,9 +38,12 @@ class Codebase:
         place = f"/{path}/".partition(part)[0] + part
         return all(file.startswith(place) for file in self._files if part in file)
 
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(self._root / path)
+
     def locate(self, name: str) -> str:
         """The one file or folder that a whole or partial path means, or an empty string."""
-        if os.path.lexists(self._root / (Anchor("file", name).stem or name)):
+        if self.exists(Anchor("file", name).stem or name):
             return name
         part = f"/{name}/"
         places = {file.partition(part)[0] + part for file in self._files if part in file}

@@ -18,7 +18,7 @@ FILE_NAME = "name"
 _STRENGTHS: dict[Source, float] = {"declared": 1, "symbol": 0.95, "query": 1, "text": 0.8, "definition": 0.8}
 _STRENGTHS |= {"comment": 0.7, "history": 0.4}
 _INEXACT = 0.8
-# A top folder that more notes than this name, such as `src/`, is not what any of them is about.
+# A folder that more notes than this name, such as `src/`, is not what any of them is about.
 _CROWD = 5
 
 
@@ -69,14 +69,14 @@ def file_ties(catalog: Catalog, code: Codebase, path: str) -> list[Tie]:
     """The ties through a note's own anchors and text. This reads neither comments nor history."""
     tails = [start for tail in tails_of(path) for start in folders_of(tail)]
     rows = _rows(catalog, "file", ["", *folders_of(path), *tails])
-    mentions = Counter(row.anchor.stem for row in rows if row.source == "text")
+    mentions = Counter(stem for _, stem in {(row.key, row.anchor.stem) for row in rows if row.source == "text"})
 
     def takes_in(row: _Row) -> bool:
         target, stem = row.anchor.target, row.anchor.stem
         if row.source != "text" or target == path:
             return covers(target, path)
         if path.startswith(f"{target}/") or (is_glob(target) and covers(target, path)):
-            return "/" in stem or mentions[stem] <= _CROWD
+            return mentions[stem] <= _CROWD
         return f"/{target}/" in f"/{path}/" and code.is_only_place_named(target, path)
 
     ties = [row.tie(exact=path.endswith(row.anchor.target), governs=True) for row in rows if takes_in(row)]

@@ -55,7 +55,8 @@ def _named_in(catalog: Catalog, code: Codebase, text: str, *, grounding: bool) -
         for card in catalog.named(reference)[:1]
     ]
     for path in named_paths(text)[:_NAMES_READ]:
-        # A path in the text of a note is already a match of words, so a search adds declared anchors only.
-        ties += (tie for tie in file_ties(catalog, code, path) if grounding or tie.source in ("declared", "symbol"))
+        # A search already matches the words of a path that a note's text names. And `CI/CD` only looks like a path.
+        inferred_too = grounding and code.exists(path)
+        ties += (tie for tie in file_ties(catalog, code, path) if inferred_too or tie.source in ("declared", "symbol"))
         ties += partial_path_ties(catalog, path)
     return ties

@@ -5,7 +5,7 @@ A term holds only letters and digits, so it is safe inside a quoted FTS5 query.
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from Stemmer import Stemmer
@@ -100,6 +100,7 @@ def _spaced_terms(word: str) -> tuple[str, ...]:
     return tuple(stem for stem in stems if stem)
 
 
+@lru_cache(maxsize=50_000)
 def _stem(part: str) -> str:
     if part.isdecimal():
         return part.lstrip("0") or "0"

@@ -40,7 +40,7 @@ def test_a_bare_file_name_governs_only_where_it_can_mean_one_file(shelf, repo):
     assert (shelf.governing("booking/seats.py"), shelf.governing("web/index.ts")) == (["0001-a"], [])
 
 
-def test_a_top_folder_that_many_records_name_is_governed_by_none(shelf):
+def test_a_folder_that_many_records_name_is_governed_by_none(shelf):
     shelf.put({f"adr/{n}.md": "# Entry\n\nIt lives in `src/`.\n" for n in range(6)})
     assert shelf.governing("src/app.py") == []
 

@@ -73,3 +73,21 @@ def test_specs_and_marked_drafts_ground_but_rules_tasks_and_indexes_do_not(shelf
     shelf.put({".memory/tasks/t.md": text, "lesson": note("Wheelchair boarding", status="draft")})
     firsts = {each.text.partition("\n")[0] for each in shelf.library.recall("wheelchair boarding")}
     assert firsts == {"[[boarding]] Wheelchair boarding (spec)", "[[lesson]] Wheelchair boarding (unverified draft)"}
+
+
+def test_a_path_that_a_record_names_grounds_it_only_if_it_is_one(shelf):
+    shelf.put({"adr/0001-a.md": "# Releases\n\nThe CI/CD job runs `ops/ship.sh`.\n", "ops/ship.sh": ""})
+    question = "Write a glossary for new staff that explains berths, tides, manifests, bunkers, pilots and {}"
+    assert (shelf.recall(question.format("CI/CD")), shelf.recall(question.format("ops/ship.sh"))) == ([], ["0001-a"])
+
+
+@pytest.mark.parametrize(
+    ("title", "question"),
+    [
+        ("Очередь писем хранится в таблице", "Какую очередь выбрать для писем?"),
+        ("Черга листів живе в таблиці", "Яку чергу обрати для листів?"),
+        ("邮件队列使用数据表", "我们应该用哪个队列来发送邮件？"),
+    ],
+)
+def test_questions_in_other_languages_ground_too(shelf, title, question):
+    assert shelf.put(NOTES | {"mail": note(title)}).recall(question) == ["mail"]
