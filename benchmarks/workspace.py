@@ -4,6 +4,7 @@ python -m benchmarks.workspace [--files N] [SOURCE_FOLDER ...]
 """
 
 import argparse
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -25,12 +26,17 @@ NOTES = 500
 AWKWARD = ("a", "sk-", "eyJ", "://a:", "token=", "password='", "bearer ", "-----BEGIN PRIVATE KEY-----", "1:AA", "SG.")
 
 
+def cpu_seconds() -> float:
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
 def milliseconds(action: Callable[[], object], runs: int = 5) -> int:
+    """The median CPU time, with that of git and other children."""
     times = []
     for _ in range(runs):
-        started = time.perf_counter()
+        started = cpu_seconds()
         action()
-        times.append(time.perf_counter() - started)
+        times.append(cpu_seconds() - started)
     return round(statistics.median(times) * 1000)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ MAX_PATTERN_CHARACTERS = 1000
 _MAX_HITS_IN_ONE_OF_MANY = 20
 _MAX_LINE_CHARACTERS = 240
 _MAX_NAMED_FILES = 20
+_MAX_COUNTED_FILES = 1000
 _FILES_AT_ONCE = 10
 _SECONDS = 20
 # A person's own git settings must not change what is found or how it is printed.
@@ -36,7 +37,8 @@ class Search:
         """Hits as `path:line: text`, in the `wanted` files. Ignored files count only if `under` is itself ignored."""
         if not pattern or len(pattern) > MAX_PATTERN_CHARACTERS or re.search(r"[\0\n\ud800-\udfff]", pattern):
             raise Refusal(f"The pattern must be one line of 1 to {MAX_PATTERN_CHARACTERS} characters.")
-        files = [path for path in self._matching_files(pattern, under) if wanted(path)]
+        files = list(islice(filter(wanted, self._matching_files(pattern, under)), _MAX_COUNTED_FILES))
+        at_least = "At least " if len(files) == _MAX_COUNTED_FILES else ""
         each = MAX_HITS if len(files) == 1 else _MAX_HITS_IN_ONE_OF_MANY
         shown: list[str] = []
         while files and len(shown) < MAX_HITS:
@@ -47,16 +49,16 @@ class Search:
                     shown += self._hits(pattern, path, numbers.get(path, []), each)
         if files:
             names = ", ".join(files[:_MAX_NAMED_FILES]) + (", ..." if len(files) > _MAX_NAMED_FILES else "")
-            shown.append(f"[{len(files)} more files match. Narrow the pattern or the path: {names}]")
+            shown.append(f"[{at_least}{len(files)} more files match. Narrow the pattern or the path: {names}]")
         return "\n".join(shown).encode(errors="replace").decode() or "No matches."
 
-    def _matching_files(self, pattern: str, under: str) -> list[str]:
+    def _matching_files(self, pattern: str, under: str) -> Iterator[str]:
         is_ignored = under != "." and self._git.with_env(GIT_LITERAL_PATHSPECS="0").succeeds(
             "check-ignore", "--quiet", "--no-index", "--", f"./{under}"
         )
         scope = "--no-exclude-standard" if is_ignored else "--exclude-standard"
         found = {os.fsdecode(name) for name in self._grep(pattern, ["-l", scope], [under]).split(b"\0") if name}
-        return sorted(path for path in found if is_cache(under) or not is_cache(path))
+        return (path for path in sorted(found) if not is_cache(path) or is_cache(under))
 
     def _line_numbers(self, pattern: str, files: list[str]) -> dict[str, list[int]]:
         numbers: dict[str, list[int]] = {}
@@ -99,7 +101,7 @@ class Search:
 
 def _matches_only_a_secret(pattern: str, line: str) -> bool:
     """Such hits would let a model spell a secret out, one letter at a time."""
-    return PLACEHOLDER in line and _position(pattern, line) is None
+    return PLACEHOLDER in line and not _matches(pattern, line)
 
 
 def _shortened(line: str, pattern: str) -> str:
@@ -110,9 +112,8 @@ def _shortened(line: str, pattern: str) -> str:
     return f"{'...' if start else ''}{line[start : start + _MAX_LINE_CHARACTERS]}..."
 
 
-def _position(pattern: str, line: str) -> int | None:
+def _matches(pattern: str, line: str) -> bool:
     try:
-        match = re.search(pattern, line.rstrip("\r")[:_MAX_LINE_CHARACTERS])
+        return bool(re.search(pattern, line.rstrip("\r")[:_MAX_LINE_CHARACTERS]))
     except re.error:
-        return None
-    return match.start() if match else None
+        return False
