@@ -1,11 +1,13 @@
 """The memory's size, health and use, in numbers."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from groundwire.memory.search.library import Library
 from groundwire.memory.upkeep.audit import audit
+from groundwire.memory.upkeep.finding import Finding
 from groundwire.memory.usage import uses
 
 _MONTHS = 12
@@ -32,16 +34,19 @@ class Stats(Struct, frozen=True, kw_only=True):
     most_applied: dict[str, int]
 
 
-def stats(library: Library) -> Stats:
-    """Specs are left out of the counts. A note is stale when it is old, expired, or anchored to code that is gone."""
+def stats(library: Library, findings: Sequence[Finding] | None = None) -> Stats:
+    """Specs are left out of the counts. A note is stale when it is old, expired, or anchored to code that is gone.
+
+    A caller that has just made an audit passes its `findings`, which saves a second one.
+    """
     notes = [note for note in library.notes() if note.origin != "spec"]
-    findings, history = audit(library), uses(library.root)
+    audited, history = audit(library) if findings is None else findings, uses(library.root)
     shown, applied = ({(use.note, use.run) for use in history if use.event == kind} for kind in ("shown", "applied"))
     shown |= applied
     months = Counter(note.created_at[:7] for note in notes if note.created_at)
 
     def having(*kinds: str) -> int:
-        return len({finding.path for finding in findings if finding.kind in kinds})
+        return len({finding.path for finding in audited if finding.kind in kinds})
 
     return Stats(
         notes=len(notes),
@@ -53,7 +58,7 @@ def stats(library: Library) -> Stats:
         duplicates=having("duplicate"),
         orphans=having("orphan"),
         stale=having("old", "expired", "stale-anchor"),
-        broken_links=sum(finding.kind == "broken-link" for finding in findings),
+        broken_links=sum(finding.kind == "broken-link" for finding in audited),
         shown=len(shown),
         applied=len(applied),
         applied_rate=round(len(applied) / len(shown), 3) if shown else None,
