@@ -85,17 +85,23 @@ class Models:
         return choice
 
 
-def _check(spec: ModelSettings, skill: str) -> None:
-    subject = f'The model "{spec.name}" for {skill}'
+def check_model_name(name: str, skill: str = "default") -> None:
+    """Raise UsageError unless `name` is a `provider:model` that may serve `skill`. It needs no key."""
+    spec, subject = ModelSettings(name=name), f'The model "{name}" for {skill}'
     if not spec.model or spec.provider not in (*PROVIDERS, OUTSIDE_AGENT):
         raise UsageError(
-            f'{subject} does not name a known provider and a model. Under [models] in groundwire.toml, write "openai:'
-            'NAME" or "anthropic:NAME". Any OpenAI-compatible server is "openai:NAME" with a base_url.'
+            f'{subject} does not name a known provider and a model. Write "openai:NAME" or "anthropic:NAME". '
+            'Any OpenAI-compatible server is "openai:NAME", with a base_url under [models] in groundwire.toml.'
         )
+    if spec.provider == OUTSIDE_AGENT and skill != "work":
+        raise UsageError(f"{subject} is an outside agent, which can only be set for `work` in groundwire.toml.")
+
+
+def _check(spec: ModelSettings, skill: str) -> None:
+    check_model_name(spec.name, skill)
     if spec.provider == OUTSIDE_AGENT:
-        if skill != "work":
-            raise UsageError(f"{subject} is an outside agent, which can only be set for `work` in groundwire.toml.")
         return
+    subject = f'The model "{spec.name}" for {skill}'
     if isinstance(spec.reasoning, int):
         if spec.provider == "openai":
             raise UsageError(f'{subject} takes an effort as `reasoning` in groundwire.toml, such as "high".')

@@ -43,6 +43,7 @@ def test_a_model_with_no_key_is_refused_before_anything_is_copied(repo):
     assert not (repo.root / "tour").exists()
 
 
+@pytest.mark.slow
 def test_with_a_model_nothing_is_scripted(repo, monkeypatch):
     with ModelServer({"large": [fail(401)]}) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)

@@ -5,7 +5,7 @@ import pytest
 
 from groundwire.foundation.errors import UsageError
 from groundwire.orchestrator.providers.endpoint import find_endpoint
-from groundwire.orchestrator.providers.models import Models
+from groundwire.orchestrator.providers.models import Models, check_model_name
 from groundwire.orchestrator.providers.settings import ModelSettings
 from groundwire.orchestrator.testing import ScriptedModel
 from tests.support.model_server import ModelServer
@@ -54,6 +54,12 @@ def test_a_model_that_cannot_be_used_is_named_before_any_request(configured, sai
         Models(configured).require(["prepare"])
 
 
+def test_a_name_can_be_checked_before_there_is_a_key():
+    check_model_name("anthropic:large")
+    with pytest.raises(UsageError, match="known provider"):
+        check_model_name("large")
+
+
 def test_an_outside_agent_may_do_the_work():
     models = Models({"work": "acp:agent --acp --at=a:b"})
     assert models.available("work") and models.spec("work").model == "agent --acp --at=a:b"
@@ -85,7 +91,7 @@ def test_a_key_that_cannot_be_a_header_is_refused_without_being_shown():
 PROGRAM = """
 import sys, threading
 from groundwire.orchestrator.providers.messages import Message
-from groundwire.orchestrator.providers.models import Models
+from groundwire.orchestrator.providers.models import Models, check_model_name
 models = Models({"default": "openai:m", "diagnose": "anthropic:m"})
 models.require(["work", "diagnose"])
 assert "langchain_core" not in sys.modules
