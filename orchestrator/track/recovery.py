@@ -1,17 +1,15 @@
 """Clear up after a kill, before anything in the tree is believed."""
 
-from groundwire.modes.mode import builtin_modes
-from groundwire.modes.permissions import Permissions
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.track.admission import named
-from groundwire.skills.workspace.audit import Audit, AuditResult
+from groundwire.skills.workspace.audit import AuditResult, recover_audits
 from groundwire.skills.workspace.commits import settle_interrupted_commit
 
 
 def recover(project: Project) -> tuple[Project, AuditResult]:
     """Settle a commit and finish an audit that were cut off. The settings are read again if anything was undone."""
     settle_interrupted_commit(project.git)
-    audit = Audit(project.root, Permissions(builtin_modes()["code"]), project.root).recover() or AuditResult()
+    audit = recover_audits(project.root) or AuditResult()
     return Project.find(project.root) if audit.undone else project, audit
 
 

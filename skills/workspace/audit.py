@@ -56,9 +56,10 @@ class Audit:
         pending = Pending.open(self.store)
         try:
             baseline = record(self._git, self._git_dir, self._permissions, self._folder, confined=confined)
-            needed = self._copies.save(baseline.files_to_copy())
+            copies = _copies(self._git_dir)
+            needed = copies.save(baseline.files_to_copy())
             if pending.is_alone:
-                self._copies.prune(needed)
+                copies.prune(needed)
             pending.save(baseline)
         except BaseException:
             pending.discard()
@@ -68,65 +69,71 @@ class Audit:
     def finish(self) -> AuditResult:
         assert self._open, "begin() comes first"
         (pending, baseline), self._open = self._open, None
-        return self._settle(pending, baseline, until=None)
-
-    def recover(self) -> AuditResult | None:
-        """Finish the audits of this work tree that a kill cut off, each by the permissions that it began with.
-
-        What a person has changed since the kill is left alone. Returns None if there was no such audit.
-        """
-        results = []
-        for pending in Pending.abandoned(self.store):
-            if baseline := pending.load():
-                results.append(self._settle(pending, baseline, until=pending.last_beat + _AFTERLIFE_NANOSECONDS))
-            pending.discard()
-        if not results:
-            return None
-        return AuditResult(
-            changed=tuple(sorted({path for result in results for path in result.changed})),
-            undone=tuple(sorted({path for result in results for path in result.undone})),
-            unrestored=tuple(sorted({path for result in results for path in result.unrestored})),
-            kept=next((result.kept for result in results if result.kept), None),
-            rolled_back=any(result.rolled_back for result in results),
-        )
-
-    def _settle(self, pending: Pending, baseline: Baseline, until: int | None) -> AuditResult:
-        """If this is cut off in turn, the baseline stays on disk for `recover`."""
-        try:
-            result = self._undo(baseline, until)
-        except BaseException:
-            pending.abandon()
-            raise
-        pending.discard()
-        return result
-
-    def _undo(self, baseline: Baseline, until: int | None) -> AuditResult:
-        git = self._git
-        if not (self._git_dir / "objects").exists() and not (self._git_dir / "commondir").exists():
-            raise Blocked(f"A command destroyed {self._git_dir}. Restore the repository, and install bubblewrap.")
-        ledger = Ledger(self._root, self._git_dir, Path(baseline.folder), self._copies, until)
-        rewritten = False
-        if baseline.refs:
-            self._restore_state_folder(baseline, ledger)
-            rewritten = restore_git_state(git, self._git_dir, baseline.git, baseline.refs, self._copies, ledger)
-        if not git.succeeds("cat-file", "-e", baseline.tree):
-            if until is None:
-                raise Blocked("A command pruned git's objects, so its changes cannot be checked. Look at `git status`.")
-            return AuditResult(unrestored=(".",))
-        changed = WorkTree(git, baseline, self._copies, ledger).restore(everything=rewritten)
-        undone = sorted(ledger.undone - ledger.unrestored)
-        return AuditResult(tuple(changed), tuple(undone), tuple(sorted(ledger.unrestored)), ledger.kept, rewritten)
-
-    def _restore_state_folder(self, baseline: Baseline, ledger: Ledger) -> None:
-        new = [path for path in state_files(self._root) if path not in baseline.state.files and not is_live(path)]
-        for path in [*new, *baseline.state.touched()]:
-            ledger.revert(path, baseline.state.files.get(path))
-        ledger.unrestored |= {ledger.label(Path(path)) for path in baseline.databases if not os.path.lexists(path)}
+        return _settle(self._git, self._git_dir, pending, baseline, until=None)
 
     @cached_property
     def _git_dir(self) -> Path:
         return self._git.location("--git-dir")
 
-    @cached_property
-    def _copies(self) -> Copies:
-        return Copies(self.store / "copies")
+
+def recover_audits(root: Path) -> AuditResult | None:
+    """Finish the audits of this work tree that a kill cut off, each by the permissions that it began with.
+
+    What a person has changed since the kill is left alone. Returns None if there was no such audit.
+    """
+    git = Git(root.resolve())
+    git_dir = git.location("--git-dir")
+    results = []
+    for pending in Pending.abandoned(audit_store(git_dir)):
+        if baseline := pending.load():
+            results.append(_settle(git, git_dir, pending, baseline, until=pending.last_beat + _AFTERLIFE_NANOSECONDS))
+        pending.discard()
+    if not results:
+        return None
+    return AuditResult(
+        changed=tuple(sorted({path for result in results for path in result.changed})),
+        undone=tuple(sorted({path for result in results for path in result.undone})),
+        unrestored=tuple(sorted({path for result in results for path in result.unrestored})),
+        kept=next((result.kept for result in results if result.kept), None),
+        rolled_back=any(result.rolled_back for result in results),
+    )
+
+
+def _settle(git: Git, git_dir: Path, pending: Pending, baseline: Baseline, until: int | None) -> AuditResult:
+    """If this is cut off in turn, the baseline stays on disk for `recover_audits`."""
+    try:
+        result = _undo(git, git_dir, baseline, until)
+    except BaseException:
+        pending.abandon()
+        raise
+    pending.discard()
+    return result
+
+
+def _undo(git: Git, git_dir: Path, baseline: Baseline, until: int | None) -> AuditResult:
+    if not (git_dir / "objects").exists() and not (git_dir / "commondir").exists():
+        raise Blocked(f"A command destroyed {git_dir}. Restore the repository, and install bubblewrap.")
+    copies = _copies(git_dir)
+    ledger = Ledger(git.root, git_dir, Path(baseline.folder), copies, until)
+    rewritten = False
+    if baseline.refs:
+        _restore_state_folder(git.root, baseline, ledger)
+        rewritten = restore_git_state(git, git_dir, baseline.git, baseline.refs, copies, ledger)
+    if not git.succeeds("cat-file", "-e", baseline.tree):
+        if until is None:
+            raise Blocked("A command pruned git's objects, so its changes cannot be checked. Look at `git status`.")
+        return AuditResult(unrestored=(".",))
+    changed = WorkTree(git, baseline, copies, ledger).restore(everything=rewritten)
+    undone = sorted(ledger.undone - ledger.unrestored)
+    return AuditResult(tuple(changed), tuple(undone), tuple(sorted(ledger.unrestored)), ledger.kept, rewritten)
+
+
+def _restore_state_folder(root: Path, baseline: Baseline, ledger: Ledger) -> None:
+    new = [path for path in state_files(root) if path not in baseline.state.files and not is_live(path)]
+    for path in [*new, *baseline.state.touched()]:
+        ledger.revert(path, baseline.state.files.get(path))
+    ledger.unrestored |= {ledger.label(Path(path)) for path in baseline.databases if not os.path.lexists(path)}
+
+
+def _copies(git_dir: Path) -> Copies:
+    return Copies(audit_store(git_dir) / "copies")

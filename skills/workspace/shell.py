@@ -62,14 +62,8 @@ class Shell:
             audit = self._audit.finish()
         ending = f"Timed out after {deadline:.3g} seconds and was stopped." if result.timed_out else ""
         parts = [ending or f"Exit code {result.exit_code}.", self._shortened(result.output), *self._remarks(audit)]
-        return _outcome(parts, audit, result.exit_code, result.timed_out)
-
-    def recover(self) -> ShellOutcome | None:
-        """Finish the audit of a command that a kill cut off, whichever shell ran it. None if there was none."""
-        if (audit := self._audit.recover()) is None:
-            return None
-        opening = "The command was cut off when Groundwire stopped. Its output is lost, and it may be half done."
-        return _outcome([opening, *self._remarks(audit)], audit, None, False)
+        text = "\n".join(filter(None, parts)).encode(errors="replace").decode()
+        return ShellOutcome(text, audit.changed, audit.undone, result.exit_code, result.timed_out, audit.unrestored)
 
     def _execute(self, command: str, seconds: float) -> CommandResult:
         if not self._runner.sandboxed:
@@ -113,11 +107,6 @@ class Shell:
 
     def _relative(self, path: Path) -> str:
         return (path.relative_to(self._root) if path.is_relative_to(self._root) else path).as_posix()
-
-
-def _outcome(parts: list[str], audit: AuditResult, exit_code: int | None, timed_out: bool) -> ShellOutcome:
-    text = "\n".join(filter(None, parts)).encode(errors="replace").decode()
-    return ShellOutcome(text, audit.changed, audit.undone, exit_code, timed_out, audit.unrestored)
 
 
 def _listed(paths: Sequence[str]) -> str:

@@ -8,9 +8,9 @@ import pytest
 from groundwire.foundation.errors import Blocked, UsageError
 from groundwire.modes.mode import builtin_modes
 from groundwire.modes.permissions import Permissions
-from groundwire.skills.workspace.audit import Audit
+from groundwire.skills.workspace.audit import Audit, recover_audits
 from groundwire.skills.workspace.auditing import baseline
-from tests.skills.workspace.support import LIBRARY, Sleeper, eventually, shell_for
+from tests.skills.workspace.support import LIBRARY, Sleeper, eventually
 
 RULES = "specs/RULES.md"
 MINE = {"lending/loans.py": "# mine\r\n", "notes.txt": "untracked", ".env": "A=1\n", "build/app.bin": "built"}
@@ -112,8 +112,8 @@ def test_a_file_too_large_to_copy_is_reported_and_not_lost(library, monkeypatch)
     [
         "git add -A; git commit -m mine; git tag v1",
         "git stash -u",
-        "git stash clear",
-        "git reset --hard HEAD~",
+        pytest.param("git stash clear", marks=pytest.mark.slow),
+        pytest.param("git reset --hard HEAD~", marks=pytest.mark.slow),
         "git reset --hard",
         "git checkout -f older",
         "git checkout -b side; git branch -D older main",
@@ -207,15 +207,14 @@ runner = CommandRunner(root, SandboxSettings(enabled=False), str)
 shell = Shell(root, Permissions(builtin_modes()["diagnosis"]), runner, root / ".groundwire/runs/1", 90)
 shell.run("echo x > lending/loans.py; rm {RULES}; git commit -am x; {sleeper}")
 """
-        shell = shell_for(library.root)
         with subprocess.Popen([sys.executable, "-c", program], cwd=library.root) as groundwire:
             eventually(lambda: sleeper.count)
-            while_alive = shell.recover()
+            while_alive = recover_audits(library.root)
             groundwire.send_signal(signal.SIGKILL)
-        outcome = shell.recover()
-        assert while_alive is None and {RULES, "lending/loans.py"} < set(outcome.undone) and "cut off" in outcome.text
+        outcome = recover_audits(library.root)
+        assert while_alive is None and {RULES, "lending/loans.py"} < set(outcome.undone)
         assert (library.head, library.git("status", "--porcelain")) == (head, "")
-        assert shell.recover() is None
+        assert recover_audits(library.root) is None
 
     def abandon(self, repo):
         audit_of(repo.root).begin()
@@ -226,12 +225,12 @@ shell.run("echo x > lending/loans.py; rm {RULES}; git commit -am x; {sleeper}")
         pending = self.abandon(library)
         os.utime(pending, (1000, 1000))
         head = library.commit({RULES: "reworded", "plans/renewals.md": None})
-        assert audit_of(library.root).recover().undone == ()
+        assert recover_audits(library.root).undone == ()
         assert (library.head, library.git("status", "--porcelain")) == (head, "")
 
     def test_a_half_written_baseline_is_dropped_and_a_newer_one_is_an_error(self, library):
         self.abandon(library).write_text('{"version": 1, "tr')
-        assert audit_of(library.root).recover() is None
+        assert recover_audits(library.root) is None
         self.abandon(library).write_text('{"version": 99}')
         with pytest.raises(UsageError, match="newer Groundwire"):
-            audit_of(library.root).recover()
+            recover_audits(library.root)

@@ -39,6 +39,7 @@ def test_background_children_neither_hang_the_command_nor_outlive_it(tmp_path, s
     assert eventually(lambda: sleeper.count == 0, 2)
 
 
+@pytest.mark.slow
 @either_way
 def test_no_child_outlives_a_killed_groundwire(tmp_path, sandbox):
     runner_for(tmp_path, sandbox)
@@ -57,6 +58,7 @@ threading.Thread(target=lambda: runner.run("(setsid {sleeper} &); {sleeper}", se
     assert eventually(lambda: sleeper.count == 0)
 
 
+@pytest.mark.slow
 @either_way
 def test_a_server_outlives_the_thread_that_started_it_but_not_its_block(tmp_path, sandbox, monkeypatch):
     monkeypatch.setenv("LOAN_TOKEN", KEY)

@@ -98,6 +98,7 @@ def test_somebody_elses_lock_is_named_and_left(library, git, monkeypatch):
     assert (library.root / ".git/index.lock").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stop_in", "tidies", "lands"),
     [("pre-commit", False, False), ("post-commit", False, True), ("post-commit", True, False)],

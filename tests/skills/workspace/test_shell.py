@@ -33,6 +33,7 @@ def test_code_changes_stay_and_protected_paths_hold(library, sandbox):
     assert "specs/RULES.md" in outcome.text and "Undone" in outcome.text
 
 
+@pytest.mark.slow
 @either_way
 def test_a_granted_spec_may_change_and_no_other(library, sandbox):
     shell = shell_for(library.root, sandbox=sandbox, granted=["specs/loans.md"])
