@@ -51,6 +51,10 @@ def test_a_file_grafted_with_itself_stays_as_it_is(path, content):
         ("make test", "Makefile", True),
         ("pytest", "Makefile", False),
         ("cd . && ./scripts/check.sh {junit}", "scripts/check.sh", True),
+        ("sh check.sh", "check.sh", True),
+        ("CI=1 bash -e check.sh", "check.sh", True),
+        (".venv/bin/python run_tests.py", "run_tests.py", True),
+        ("python -m pytest pkg/prices.py", "pkg/prices.py", False),
         ("pytest --doctest-modules pkg/prices.py", "pkg/prices.py", False),
     ],
 )

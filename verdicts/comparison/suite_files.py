@@ -32,7 +32,10 @@ RUNNER_FILES = (
     "/.config/nextest.toml",
 )
 SOURCE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".sh")
-_SCRIPT = re.compile(r"(?:^|[;&|(]|\b(?:sh|bash|python3?|node))\s*(?:\./)?([\w./-]+)")
+# The word that starts a command or follows an interpreter, past any variables and options.
+_PROGRAM = re.compile(
+    r"(?:^|[;&|(\n]|\b(?:sh|bash|python3?|run|exec)\s)(?=\s*(?:\w+=\S*\s+|-\w+\s+)*(?:\./)?([\w./-]+))"
+)
 _TASK_FILES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",), "nox": ("noxfile.py",)}
 
 
@@ -42,7 +45,7 @@ class SuiteFiles:
     def __init__(self, settings: GateSettings) -> None:
         self._tests = Globs(settings.tests)
         self._always = Globs((*RUNNER_FILES, *settings.holdout))
-        programs = _SCRIPT.findall(settings.command)
+        programs = _PROGRAM.findall(settings.command)
         self._scripts = {*programs, *(file for program in programs for file in _TASK_FILES.get(program, ()))}
 
     def holds(self, path: str) -> bool:

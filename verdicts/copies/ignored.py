@@ -40,7 +40,8 @@ def find_extras(tree: Tree, base: Tree, holdout: Globs) -> Extras:
     """Sort out whatever is in the work tree but not in `tree`, its snapshot."""
     sorter = _Sorter(tree.git.root, base, holdout)
     for path in _outside(tree):
-        sorter.take(path.rstrip("/"), foreign=os.path.lexists(tree.git.root / path / ".git"))
+        if not path.startswith(".memory/"):  # generated and personal notes, which no test needs
+            sorter.take(path.rstrip("/"), foreign=os.path.lexists(tree.git.root / path / ".git"))
     return sorter.extras
 
 

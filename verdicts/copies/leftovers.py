@@ -7,8 +7,10 @@ from pathlib import Path
 from groundwire.foundation.snapshots import snapshot, with_private_index
 from groundwire.verdicts.comparison.trees import SUBMODULE, Tree
 
+LEFTOVERS = "leftovers"
 
-def restore(tree: Tree, keep: Path, scratch: Path) -> None:
+
+def restore(tree: Tree, keep: Path, scratch: Path) -> list[str]:
     """Make the work tree match `tree` again. What differs moves to `keep`, since a person may have written it."""
     git = tree.git
     now = Tree(git, snapshot(git)).entries
@@ -20,3 +22,4 @@ def restore(tree: Tree, keep: Path, scratch: Path) -> None:
         private = with_private_index(git, scratch / "index")
         private.output("read-tree", tree.id)
         private.output("checkout-index", "--force", "-z", "--stdin", stdin=os.fsencode("\0".join(wanted)))
+    return sorted(differing)

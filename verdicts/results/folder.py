@@ -17,7 +17,7 @@ OUTPUT = "output.log"
 _ENDING = "run.json"
 _TESTIMONY = "witness.json"
 _PATH = re.compile(r"[\w./-]+")
-_WITHHELD = "The output is withheld, because a test under gate.holdout failed. Run the command yourself to see it.\n"
+_WITHHELD = "This output is withheld, since it may show a test under gate.holdout. Run the command to see it.\n"
 
 
 class Ending(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,7 +32,17 @@ class Ending(msgspec.Struct, frozen=True, kw_only=True):
     homes: dict[str, str] = {}
 
 
-def save_output(folder: Path, ending: Ending, output: str) -> None:
+def save_check(folder: Path, ending: Ending, output: str, holdout: Globs) -> None:
+    """Keep a run of a check. It may well run the held-out tests too."""
+    _save_output(folder, ending, _WITHHELD if _may_reveal(ending, output, holdout) else output)
+
+
+def _may_reveal(ending: Ending, output: str, holdout: Globs) -> bool:
+    """Without results, nobody can tell whose failure the output shows, so a mention of a held-out file decides."""
+    return bool(holdout) and ending.exit_code != 0 and any(map(holdout.matches, set(_PATH.findall(output))))
+
+
+def _save_output(folder: Path, ending: Ending, output: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / OUTPUT).write_bytes(output.encode(errors="replace"))
     (folder / _ENDING).write_bytes(msgspec.json.encode(ending))
@@ -57,13 +67,11 @@ def save_tests(
     homes = {case.id: file for case in cases if not case.node and (file := home(case))}
     secret = {case.id for case in cases if holdout.matches(homes.get(case.id, case.file))}
     failed = {case.id for case in cases if case.outcome == "failed"}
-    # Without results, nobody can tell whose failure the output shows.
-    unattributed = not cases and ending.exit_code != 0 and any(map(holdout.matches, _PATH.findall(output)))
-    if failed & secret or unattributed:
+    if failed & secret or (not cases and _may_reveal(ending, output, holdout)):
         output = _WITHHELD
         for root in roots:
             junit.withhold(root, lambda case: case.id in secret)
-    save_output(folder, replace(ending, homes=homes), clean(output))
+    _save_output(folder, replace(ending, homes=homes), clean(output))
     for number, document in enumerate(documents, 1):
         content = junit.serialize(document) if isinstance(document, Element) else document
         (folder / f"results-{number}.xml").write_bytes(content)

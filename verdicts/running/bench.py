@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from groundwire.foundation.globs import Globs
+from groundwire.foundation.snapshots import snapshot
 from groundwire.foundation.state import state_path
 from groundwire.verdicts.comparison.suite_files import SOURCE_SUFFIXES, SuiteFiles
 from groundwire.verdicts.comparison.trees import Tree
 from groundwire.verdicts.copies.checkout import Copy, Origin
-from groundwire.verdicts.copies.leftovers import restore
+from groundwire.verdicts.copies.leftovers import LEFTOVERS, restore
 from groundwire.verdicts.copies.scratch import scratch_folder
 from groundwire.verdicts.evidence import IN_PLACE, Case, Run
 from groundwire.verdicts.results import junit, testimony
-from groundwire.verdicts.results.folder import Ending, load_run, save_output, save_tests
+from groundwire.verdicts.results.folder import Ending, load_run, save_check, save_tests
 from groundwire.verdicts.results.homes import Homes
 from groundwire.verdicts.running.command_line import in_copy, with_results_in
 from groundwire.verdicts.running.probes import brief_witness, install_probes
@@ -59,15 +60,19 @@ class Bench:
         with self.site(tree) as site:
             return self.test(name, site, only=only, plant=plant)
 
-    def test_in_place(self, tree: Tree) -> Run:
-        """Run the tests in the work tree, which must match `tree`, and leave it as it was."""
+    def test_in_place(self, tree: Tree) -> list[str]:
+        """Run the tests in the work tree if it still matches `tree`. Returns the paths that had to be put back."""
+        if snapshot(tree.git) != tree.id:
+            return []
         with scratch_folder() as scratch:
             env = install_probes(scratch / "probes", self.origin.root, self.origin.checkouts)
             env["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")  # the tree's own bytecode may be stale
             try:
-                return self.test(IN_PLACE, Site(tree, self.origin.root, scratch, env))
+                self.test(IN_PLACE, Site(tree, self.origin.root, scratch, env))
             finally:
-                restore(tree, self.folder / IN_PLACE / "leftovers", scratch)
+                # The sandbox keeps the tree read-only, so under it any difference is a person's edit.
+                undone = [] if self.runner.sandboxed else restore(tree, self.folder / IN_PLACE / LEFTOVERS, scratch)
+        return undone
 
     def test(self, name: str, site: Site, *, only: Sequence[Case] = (), plant: bool = False) -> Run:
         """Run the test command. Under pytest, `only` narrows it and `plant` makes each test that it runs fail."""
@@ -101,7 +106,7 @@ class Bench:
         done = self._run(command, site, {})
         seconds = round(done.seconds, 2)
         ending = Ending(command=self.mask(command), exit_code=done.exit_code, timed_out=done.timed_out, seconds=seconds)
-        save_output(self.folder / name, ending, self._cleaner(site)(done.output))
+        save_check(self.folder / name, ending, self._cleaner(site)(done.output), Globs(self.settings.holdout))
         return self.load(name)
 
     def load(self, name: str) -> Run:

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from groundwire.verdicts.comparison.pair import Pair
+from groundwire.verdicts.copies.leftovers import LEFTOVERS
 from groundwire.verdicts.evidence import (
     AGAIN,
     BASE,
     CHANGE,
+    IN_PLACE,
     OLD_CODE,
     OLD_TESTS,
     PLANTED,
@@ -24,6 +26,7 @@ from groundwire.verdicts.evidence import (
 )
 from groundwire.verdicts.rules import outcome, proof, regressions
 from groundwire.verdicts.rules.allowances import Allowances
+from groundwire.verdicts.rules.wording import listing
 from groundwire.verdicts.running.bench import Bench
 from groundwire.verdicts.running.cache import RunCache
 
@@ -43,7 +46,7 @@ class Gatherer:
     def gather(self, invariants: Sequence[Invariant]) -> Evidence:
         change = self._run_change_and_base()
         if outcome.copy_may_be_at_fault(self._evidence):
-            self._bench.test_in_place(self._pair.tree)
+            self._run_in_place()
         if change.complete:
             self._run_checks(invariants)
         if not outcome.findings(self._evidence):
@@ -87,6 +90,11 @@ class Gatherer:
     def _adopt_base(self, base: Run, change: Run, *, cached: bool) -> None:
         old, new = self._pair.bodies(base.cases, change.cases)
         self._facts = replace(self._facts, old_bodies=old, new_bodies=new, base_cached=cached)
+
+    def _run_in_place(self) -> None:
+        if undone := self._bench.test_in_place(self._pair.tree):
+            notice = f"A run in the work tree changed {listing(undone)}. That was moved to {IN_PLACE}/{LEFTOVERS}."
+            self._facts = replace(self._facts, notices=(*self._facts.notices, notice))
 
     def _run_checks(self, invariants: Sequence[Invariant]) -> None:
         commands: list[tuple[CheckKind, str, Invariant | None]] = [

@@ -20,6 +20,8 @@ class Runner(Protocol):
     """Runs a shell command to its end or its deadline, and leaves no process behind."""
 
     @property
+    def sandboxed(self) -> bool: ...
+    @property
     def isolation(self) -> str: ...
 
     def run(

@@ -109,6 +109,12 @@ def test_the_brief_shows_the_failure_and_where_the_rest_is(library):
     assert ".groundwire/runs/1/gate/change/output.log" in brief and len(brief) < 4000
 
 
+def test_a_check_does_not_print_a_held_out_test_either(gated):
+    repo = gated(more="holdout = ['hidden/']", files={"hidden/case.txt": "the answer"})
+    brief = failure_brief(*gate(repo, check="grep -r the hidden; false"))
+    assert "withheld" in brief and "the answer" not in brief
+
+
 def test_a_held_out_tests_text_is_in_no_brief_or_artifact(library):
     library.commit(
         {
