@@ -4,6 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from groundwire.foundation.errors import UsageError
+from groundwire.orchestrator.ci.publish import publish_gate
+from groundwire.orchestrator.cli.artifacts import add_artifacts_option
 from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command
 from groundwire.orchestrator.gating.gate import verify_report
 from groundwire.orchestrator.gating.validation import describe, validate
@@ -25,11 +27,13 @@ def _validate_arguments(parser: ArgumentParser) -> None:
         metavar="GLOB",
         help="let these test files expect something else, or drop tests; may be repeated",
     )
+    add_artifacts_option(parser)
 
 
 def _validate(arguments: Namespace) -> Answer:
     project = Project.find()
     report, path = validate(project, arguments.base, kind=arguments.kind, tests_may_change=arguments.tests_may_change)
+    publish_gate(project, report, path, arguments.artifacts)
     data = {
         "verdict": report.verdict,
         "proof": report.proof,

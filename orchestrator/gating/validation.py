@@ -36,11 +36,11 @@ def validate(
 
 
 def describe(report: Report, path: Path) -> str:
-    """A verdict for a terminal. Text from the tests cannot carry control codes into it."""
+    """A verdict in a few lines of plain text."""
     lines = [
         f"{report.verdict}. {summary(report)}",
         *(f"  {finding.kind}: {finding.message}" for finding in report.findings),
         *(f"  note: {remark}" for remark in report.remarks),
         f"Report: {path}",
     ]
-    return "\n".join("".join(letter if letter.isprintable() else " " for letter in line) for line in lines)
+    return "\n".join(lines)
