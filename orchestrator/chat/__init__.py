@@ -1,0 +1,1 @@
+"""The conversation: Ask, Architect and Code."""

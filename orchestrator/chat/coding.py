@@ -1,0 +1,99 @@
+"""Code mode: the track, started in a fresh context from what was agreed."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from groundwire.foundation.errors import UsageError
+from groundwire.memory.search.excerpts import excerpt
+from groundwire.modes.shifts.consent import is_go_ahead
+from groundwire.orchestrator.chat import framing, review
+from groundwire.orchestrator.chat.conversation import Conversation
+from groundwire.orchestrator.chat.state import CODE, Exchange
+from groundwire.orchestrator.chat.turn import Signal, Turn
+from groundwire.orchestrator.plans.reading import read_plan
+from groundwire.orchestrator.runs.events import AnyEvent, Remembered, Requested
+from groundwire.orchestrator.terminal.lines import Line
+from groundwire.orchestrator.terminal.results import describe_result
+from groundwire.orchestrator.track.job import Job
+from groundwire.orchestrator.track.running import run_track
+from groundwire.skills.grounding import EXCERPT_TOKENS
+
+_APPROACH = "Build the approach that was agreed"
+
+
+def code(turn: Turn) -> Signal:
+    """A line is a task. With none, or a plain go-ahead, the task is what was agreed."""
+    chat, line = turn.chat, turn.line
+    chat.state.mode, chat.state.skill, chat.state.offered_code = CODE, "", False
+    job = None
+    if not line or is_go_ahead(line):
+        job = agreed_job(chat)
+    elif review.has_substance(line):
+        job = Job(task=line)
+    if job is None:
+        chat.screen.remark(Line("code", "Each line is now a task for the worker. /architect or /ask goes back."))
+    else:
+        build(chat, replace(job, one_stage=True, attended=True, inline=True))
+    return "done"
+
+
+def agreed_job(chat: Conversation) -> Job | None:
+    """A task that stopped short of green, else the plan that was written here, else the last proposal."""
+    state = chat.state
+    if state.stopped_task:
+        return Job(task=state.stopped_task)
+    if state.plan and read_plan(chat.project.root, chat.project.root / state.plan).open_stages:
+        return Job(plan=str(chat.project.root / state.plan))
+    return Job(task=f"{_APPROACH}\n{state.design[-1].proposal}") if state.design else None
+
+
+def build(chat: Conversation, job: Job) -> None:
+    """Run the track in view of the person. The conversation learns how it ended, and none of its transcript."""
+    state = chat.state
+    # A plan stands for the design that led to it, and the task may be the last proposal itself.
+    design = [] if job.plan or not job.task else state.design
+    job = replace(job, context=_agreement(design, job.task, _binding_excerpts(chat)))
+    stopped_before, state.stopped_task = state.stopped_task, job.task
+    try:
+        with chat.screen.watching() as show:
+            listeners = [show, lambda event: follow(chat, event)]
+            person = chat.screen if job.attended else None
+            result = run_track(chat.project, job, models=chat.session.crew.models, person=person, listeners=listeners)
+    except UsageError:  # Nothing was started.
+        state.stopped_task = stopped_before
+        raise
+    state.runs = list(dict.fromkeys([*state.runs, result.run]))
+    if result.outcome == "green":
+        state.stopped_task, state.design = "", []
+    report = describe_result(result)
+    chat.screen.report(report)
+    chat.tell(framing.notice(f"The person had the worker run. Code reports:\n{report}"))
+
+
+def follow(chat: Conversation, event: AnyEvent) -> None:
+    """What a run that the conversation started adds to its cost and its memory diff."""
+    if isinstance(event, Requested):
+        chat.state.spawned += event.usage
+    elif isinstance(event, Remembered):
+        chat.note_written(event)
+
+
+def _binding_excerpts(chat: Conversation) -> list[str]:
+    """The acknowledged notes, as they are on disk now."""
+    acknowledged = chat.grounding.state.acknowledged
+    notes = filter(None, map(chat.project.library.get, dict.fromkeys([*acknowledged, *chat.state.owed])))
+    return [
+        excerpt(note, EXCERPT_TOKENS) + (f"\nAgreed: {acknowledged[note.id]}" if note.id in acknowledged else "")
+        for note in notes
+        if not note.retired
+    ]
+
+
+def _agreement(design: Sequence[Exchange], task: str, excerpts: Sequence[str]) -> str:
+    steps = [
+        f"Person: {exchange.said}\nArchitect: {'(the task above)' if exchange.proposal in task else exchange.proposal}"
+        for exchange in design
+    ]
+    heading = ["How the design was settled. Where they differ, the later word holds."] if steps else []
+    return "\n\n".join(filter(None, [*heading, *steps, framing.memory(excerpts, ())]))

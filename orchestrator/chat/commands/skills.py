@@ -1,0 +1,48 @@
+"""Switch mode by hand, and call a skill."""
+
+from groundwire.foundation.display import shorten
+from groundwire.foundation.errors import UsageError
+from groundwire.memory.writing.draft import NoteDraft
+from groundwire.orchestrator.chat.commands.track import run_apart
+from groundwire.orchestrator.chat.conversation import Conversation
+from groundwire.orchestrator.chat.graph import take_turn
+from groundwire.orchestrator.chat.remembering import MEM, keep
+from groundwire.orchestrator.chat.speaker import fits_inline
+from groundwire.orchestrator.chat.state import CODE
+from groundwire.orchestrator.chat.turn import Turn
+from groundwire.skills.brief import Brief
+from groundwire.skills.places import PROJECT_FOLDER
+
+MAX_TITLE = 100
+
+
+def switch(mode: str, chat: Conversation, line: str) -> None:
+    chat.state.skill = ""
+    take_turn(Turn(chat, line, wanted=mode))
+
+
+def call_skill(name: str, chat: Conversation, line: str) -> None:
+    """A skill joins the conversation, unless it needs a shell or a typed result: then it gets a context of its own."""
+    skill, modes = chat.session.crew.skills[name], chat.session.crew.modes
+    if skill.mode not in modes:
+        where = f"{PROJECT_FOLDER}/{name}/SKILL.md"
+        raise UsageError(f"{where}: there is no mode `{skill.mode}`. The modes are: {', '.join(modes)}.")
+    if skill.result == "summary" and skill.mode != CODE and fits_inline(modes[skill.mode]):
+        chat.state.skill = name
+        take_turn(Turn(chat, line or f"/{name}", wanted=skill.mode))
+    else:
+        run_apart(chat, name, Brief(title=line or skill.description))
+
+
+def mem(chat: Conversation, line: str) -> None:
+    """An aside, after which the conversation is where it was. What the person typed is kept whatever the model does."""
+    state, skill = chat.state, chat.session.crew.skills[MEM]
+    before, written = (state.mode, state.skill), chat.notes_offered
+    state.skill = MEM
+    try:
+        if not line or chat.session.crew.models.available(chat.model_key):
+            take_turn(Turn(chat, line or f"/{MEM}", wanted=skill.mode, aside=True))
+    finally:
+        state.mode, state.skill = before
+    if line and chat.notes_offered == written:
+        keep(chat, NoteDraft("note", shorten(line.partition("\n")[0], MAX_TITLE), line))

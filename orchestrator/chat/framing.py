@@ -1,0 +1,41 @@
+"""The text that code adds to a conversation. Each piece is framed in a tag, which sets it apart from the person's."""
+
+from collections.abc import Sequence
+
+from groundwire.modes.mode import Mode
+from groundwire.skills.loader import Skill
+from groundwire.skills.places import BUILTIN_FOLDER
+
+
+def system_prompt(rules: str) -> str:
+    """It names no mode, so that a switch leaves the start of every request as it was."""
+    instructions = BUILTIN_FOLDER.with_name("conversation.md").read_text(encoding="utf-8").strip()
+    return "\n\n".join(filter(None, [instructions, rules]))
+
+
+def notice(text: str) -> str:
+    return f"<notice>\n{text.strip()}\n</notice>"
+
+
+def mode_notice(mode: Mode, skill: Skill | None) -> str:
+    standing = mode.instructions.strip() or f"You are in {mode.name} mode. {mode.description}"
+    if skill is None:
+        return notice(standing if mode.writable else f"{standing} No skill is running, so no file can be written.")
+    return notice(f"{standing}\n\nThe person called /{skill.name}. Follow it:\n\n{skill.prompt}")
+
+
+def memory(excerpts: Sequence[str], still_binding: Sequence[str]) -> str:
+    """`still_binding` are ids of notes that the context holds already. Empty if there is nothing to say."""
+    parts = ["Project memory that bears on this:", *excerpts] if excerpts else []
+    if still_binding:
+        parts.append(f"Shown earlier, and it bears on this: {cite(still_binding)}.")
+    return "<memory>\n" + "\n\n".join(parts) + "\n</memory>" if parts else ""
+
+
+def cite(ids: Sequence[str]) -> str:
+    return ", ".join(f"[[{id}]]" for id in ids)
+
+
+def spoken(line: str) -> str:
+    """A person's line that starts with a bracket must not be taken for framed text, which compaction drops."""
+    return f" {line}" if line.startswith("<") else line

@@ -1,0 +1,42 @@
+"""The steps that decide where a person's line leads, and the grounding node."""
+
+from groundwire.modes.shifts.consent import is_go_ahead
+from groundwire.orchestrator.chat import review, shifts
+from groundwire.orchestrator.chat.state import ARCHITECT, ASK, CODE
+from groundwire.orchestrator.chat.turn import Signal, Turn
+
+
+def in_ask(turn: Turn) -> Signal:
+    if turn.wanted:
+        return _by_hand(turn)
+    return "how" if turn.asks_how else "what"
+
+
+def in_architect(turn: Turn) -> Signal:
+    state = turn.chat.state
+    if turn.wanted and turn.wanted != state.mode:
+        return _by_hand(turn)
+    if not turn.wanted and (state.design or state.plan) and is_go_ahead(turn.line, asked=state.offered_code):
+        turn.line = ""
+        return "build"
+    return "stay"
+
+
+def in_code(turn: Turn) -> Signal:
+    return _by_hand(turn) if turn.wanted else "build"
+
+
+def ground(turn: Turn) -> Signal:
+    """The only step that puts the conversation into Architect mode, or into a project's own."""
+    chat = turn.chat
+    new = shifts.ground_approach(chat, turn.turning or turn.line)
+    chat.state.mode = turn.wanted if turn.wanted not in ("", ASK) else ARCHITECT
+    if turn.under_review:
+        turn.objections += review.to_unread([note.id for note in new if note.status == "active"])
+    return "stay"
+
+
+def _by_hand(turn: Turn) -> Signal:
+    if turn.wanted == CODE:
+        return "build"
+    return "what" if turn.wanted == ASK else "how"

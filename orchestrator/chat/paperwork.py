@@ -1,0 +1,62 @@
+"""Plans and stories are checked before a byte is written, so what a conversation leaves on disk always parses."""
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from groundwire.foundation.errors import Refusal, UsageError
+from groundwire.orchestrator.plans.amendments import check_amendment
+from groundwire.orchestrator.plans.parse import parse_plan
+from groundwire.orchestrator.plans.plan import Plan
+from groundwire.orchestrator.plans.reading import PLANS_FOLDER
+from groundwire.skills.workspace.files import Edit, Files
+
+
+class CheckedFiles(Files):
+    def plan_write(self, path: str, content: str) -> Edit:
+        return _checked(super().plan_write(path, content))
+
+    def plan_edit(self, path: str, old: str, new: str) -> Edit:
+        return _checked(super().plan_edit(path, old, new))
+
+
+def is_plan(path: str) -> bool:
+    return path.casefold().startswith(f"{PLANS_FOLDER}/") or PurePosixPath(path).name.casefold() == "tasks.md"
+
+
+def check_plan(path: str, before: bytes | None, after: bytes) -> Plan:
+    """The plan as it would be read. Raises `Refusal` if it would not parse, or would rewrite what is closed."""
+    if not path.endswith(".md") or PurePosixPath(path).name.startswith("."):
+        raise Refusal(f"{path} was not written: a plan is {PLANS_FOLDER}/NAME.md.")
+    try:
+        plan = parse_plan(after, path)
+    except UsageError as error:
+        raise Refusal(f"The plan was not written, because it would not parse. {error}") from None
+    check_amendment(_as_it_was(path, before), plan)
+    return plan
+
+
+def gaps_in(plan: Plan) -> list[str]:
+    """What the gate needs from an open stage and was not given. Other tools' formats have no place for it."""
+    gaps = []
+    for stage in plan.open_stages if plan.format == "groundwire" else ():
+        lacks = {"`kind:`": not stage.kind, "`files:`": not stage.files and stage.kind != "check"}
+        if missing := [field for field, lacking in lacks.items() if lacking]:
+            gaps.append(f"stage {stage.number} has no {' or '.join(missing)}")
+    return gaps
+
+
+def _as_it_was(path: str, content: bytes | None) -> Plan | None:
+    try:
+        return None if content is None else parse_plan(content, path)
+    except UsageError as error:
+        if re.search(rb"\[\0*[xX]\0*\]", content or b""):
+            raise Refusal(f"{error} Its closed stages cannot be told apart, so the person must mend that.") from None
+        return None
+
+
+def _checked(edit: Edit) -> Edit:
+    if is_plan(edit.path):
+        plan = check_plan(edit.path, edit.before, edit.after)
+        return replace(edit, summary="\n".join([edit.summary, *plan.warnings, *gaps_in(plan)]))
+    return edit

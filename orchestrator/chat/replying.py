@@ -1,0 +1,167 @@
+"""The steps in which the model replies, and in which code reviews the reply before the person gets it."""
+
+from contextlib import suppress
+
+from groundwire.foundation.display import shorten
+from groundwire.foundation.errors import Blocked, Refusal, UsageError
+from groundwire.modes.shifts.vertical import is_vertical_shift
+from groundwire.orchestrator.agent.graph import run_agent
+from groundwire.orchestrator.chat import framing, review, shifts
+from groundwire.orchestrator.chat.attachments import attachments
+from groundwire.orchestrator.chat.conversation import Conversation
+from groundwire.orchestrator.chat.paperwork import gaps_in
+from groundwire.orchestrator.chat.speaker import toolbox
+from groundwire.orchestrator.chat.state import ASK, Exchange
+from groundwire.orchestrator.chat.turn import Signal, Turn
+from groundwire.orchestrator.plans.reading import read_plan
+from groundwire.orchestrator.terminal.lines import Line
+from groundwire.skills.objections import cited
+from groundwire.skills.workspace.files import Files
+
+KEPT_LINES = 4
+KEPT_TURNS = 6
+KEPT_PROPOSALS = 3
+MAX_KEPT_TEXT = 12_000
+
+_UNFINISHED = {
+    "out of turns": "The model used all of `limits.turns` without answering.",
+    "out of time": "The model ran past `limits.subagent_seconds` without answering.",
+    "stuck": "The model was stopped for repeating itself.",
+}
+
+
+def ask(turn: Turn) -> Signal:
+    turn.chat.state.mode = ASK
+    return _reply(turn)
+
+
+def architect(turn: Turn) -> Signal:
+    return "replied" if turn.under_review else _reply(turn)
+
+
+def review_ask(turn: Turn) -> Signal:
+    chat, reply = turn.chat, turn.reply
+    turn.objections += _to_any_reply(chat, reply)
+    if is_vertical_shift(reply) and not any(objection.kind == "code" for objection in turn.objections):
+        turn.turning, turn.objections = reply, []
+        return "how"
+    shifts.ground_subject(chat, _without_citations(reply), by_model=True)
+    return _settle(turn)
+
+
+def review_architect(turn: Turn) -> Signal:
+    chat, reply = turn.chat, turn.reply
+    turn.objections += _to_any_reply(chat, reply)
+    shifts.ground_subject(chat, _without_citations(reply), by_model=True)
+    proposes = review.is_proposal(reply, asked_how=turn.asks_how)
+    if proposes:
+        binding = [note.id for note in shifts.binding_notes(chat, reply)]
+        turn.objections += review.to_omissions(binding, {*chat.grounding.state.acknowledged, *_cited(chat, reply)})
+    if chat.state.plan and chat.skill and chat.skill.writes:
+        with suppress(UsageError):  # A person has moved or broken it since.
+            turn.objections += review.to_plan(
+                gaps_in(read_plan(chat.project.root, chat.project.root / chat.state.plan))
+            )
+    if _settle(turn) == "again":
+        return "again"
+    _take_as_agreed(turn, proposes=proposes)
+    return "done"
+
+
+def _reply(turn: Turn) -> Signal:
+    """After a question to the person this runs again from its top, and then adds nothing twice."""
+    chat = turn.chat
+    if not turn.line:
+        return "done"
+    speaker = turn.speaker
+    if turn.unsaid:
+        _say_line(turn)
+    chat.announce_mode()
+    speaker.toolbox = toolbox(chat, speaker.declared)
+    with chat.screen.working(chat.state.skill or chat.state.mode):
+        ending = run_agent(speaker, attended=True)
+    if ending != "replied":
+        raise Blocked(_UNFINISHED[ending])
+    if speaker.declared:
+        return _follow_declarations(turn)
+    turn.reply, turn.under_review = chat.transcript.messages[-1].text, True
+    _keep_recent(chat, turn.reply)
+    return "replied"
+
+
+def _say_line(turn: Turn) -> None:
+    chat, state = turn.chat, turn.chat.state
+    turn.unsaid = state.offered_code = False
+    chat.announce_mode()
+    shifts.ground_subject(chat, turn.line)
+    for attachment in attachments(turn.line, Files(chat.project.root, chat.reading, chat.project.mask), chat.warn):
+        chat.tell(attachment)
+    chat.tell(framing.spoken(turn.line))
+    if review.has_substance(turn.line):
+        state.said = [*state.said, turn.line[:MAX_KEPT_TEXT]][-KEPT_LINES:]
+    _keep_recent(chat, turn.line)
+
+
+def _keep_recent(chat: Conversation, text: str) -> None:
+    if review.has_substance(text):
+        chat.state.recent = [*chat.state.recent, text[:MAX_KEPT_TEXT]][-KEPT_TURNS:]
+
+
+def _follow_declarations(turn: Turn) -> Signal:
+    chat, declared = turn.chat, list(turn.speaker.declared)
+    turn.speaker.declared.clear()
+    about = "\n".join(shift.about for shift in declared if shift.to != "code")
+    chat.state.offered_code |= any(shift.to == "code" for shift in declared)
+    if chat.state.mode == ASK and any(shift.to != "subject" for shift in declared):
+        turn.turning = f"{about}\n{turn.line}".strip()
+        return "how"
+    shifts.ground_subject(chat, about)
+    return "again"
+
+
+def _to_any_reply(chat: Conversation, reply: str) -> list[review.Objection]:
+    seen = "\n".join(message.text for message in chat.transcript.messages if message.role in ("user", "tool"))
+    invented = [reference for reference in cited(reply) if chat.project.library.get(reference) is None]
+    return review.to_form(reply, chat.state.mode, seen) + review.to_citations(invented)
+
+
+def _settle(turn: Turn) -> Signal:
+    """Each kind of fault sends a reply back once. If it comes again, the person gets the reply with a warning."""
+    chat, objections = turn.chat, turn.objections
+    turn.objections, turn.under_review = [], False
+    if kinds := {objection.kind for objection in objections} - turn.sent_back:
+        turn.sent_back |= kinds
+        chat.tell(framing.notice(review.sending_back(objections)))
+        chat.screen.remark(Line("sent back", f"the reply {objections[0].fault}", "dim"))
+        chat.record("reply", turn.reply, sent_back=sorted(kinds))
+        return "again"
+    flags = [f"> **Warning:** this reply {objection.fault}, though it was sent back." for objection in objections]
+    chat.screen.answer(chat.project.mask("\n\n".join([turn.reply, *flags])))
+    chat.record("reply", turn.reply, mode=chat.state.mode)
+    return "done"
+
+
+def _take_as_agreed(turn: Turn, *, proposes: bool) -> None:
+    """A citation in a reply that stands acknowledges the note. A proposal is what Code would start from."""
+    chat, state, reply = turn.chat, turn.chat.state, turn.reply
+    new = {id: name for id, name in _cited(chat, reply).items() if id not in chat.grounding.state.acknowledged}
+    with suppress(Refusal):  # None of them was read, or none was cited.
+        chat.grounding.acknowledge({id: shorten(review.sentence_citing(reply, name), 300) for id, name in new.items()})
+    if proposes:
+        state.owed = []
+    if (proposes or review.states_something(reply)) and not (chat.skill and (chat.skill.writes or turn.aside)):
+        state.design = [*state.design, Exchange(turn.line[:MAX_KEPT_TEXT], reply[:MAX_KEPT_TEXT])][-KEPT_PROPOSALS:]
+    if state.offered_code:
+        chat.screen.remark(Line("code", "Start coding? Say yes, or /code.", "bold"))
+
+
+def _cited(chat: Conversation, reply: str) -> dict[str, str]:
+    """The id of each real note that is cited, with the name that it was cited by."""
+    return {note.id: name for name in cited(reply) if (note := chat.project.library.get(name))}
+
+
+def _without_citations(reply: str) -> str:
+    """A citation is checked by review. It is no new subject."""
+    for name in cited(reply):
+        reply = reply.replace(f"[[{name}]]", " ")
+    return reply

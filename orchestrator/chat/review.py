@@ -1,0 +1,85 @@
+"""What code holds against a reply. Pure: text and facts in, objections out."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from groundwire.memory.search.terms import small_talk, terms
+from groundwire.modes.shifts.replies import count_questions, holds_implementation, holds_patch
+from groundwire.modes.shifts.vertical import is_vertical_shift
+from groundwire.orchestrator.chat.framing import cite
+from groundwire.orchestrator.chat.state import ARCHITECT, ASK
+
+_CALL_MARKUP = re.compile(r"^\s*(<tool_call>|<function[=_ ]|<invoke |\[TOOL_CALLS\]|<\|tool)", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+
+
+class Objection(NamedTuple):
+    """`fault` completes "the reply ...", for a person. `remedy` tells the model what to do."""
+
+    kind: str
+    fault: str
+    remedy: str
+
+
+def to_form(reply: str, mode: str, already_seen: str) -> list[Objection]:
+    """What the mode forbids in a reply. Code that is in `already_seen` is a quotation."""
+    if not reply.strip():
+        return [Objection("empty", "is empty", "Answer the person.")]
+    found = []
+    if _CALL_MARKUP.search(reply):
+        found.append(Objection("markup", "holds a tool call as text, which did not run", "Make a real tool call."))
+    if mode == ASK and holds_implementation(reply, already_seen):
+        found.append(Objection("code", "holds an implementation in Ask mode", "Leave it out, and ask what is wanted."))
+    if mode == ASK and (count := count_questions(reply)) > 1:
+        found.append(Objection("questions", f"asks {count} questions at once", "Ask only the one that matters most."))
+    if mode == ARCHITECT and holds_patch(reply, already_seen):
+        found.append(Objection("patch", "holds a patch in Architect mode", "Describe the change in words."))
+    return found
+
+
+def to_citations(invented: Sequence[str]) -> list[Objection]:
+    fault = f"cites {', '.join(f'`{name}`' for name in invented)}, and there is no such note"
+    return [Objection("citation", fault, "Search the memory, or drop the claim.")] if invented else []
+
+
+def to_omissions(binding: Sequence[str], answered: Collection[str]) -> list[Objection]:
+    passed_over = [id for id in binding if id not in answered]
+    remedy = "Cite each, and say how it changes your proposal or why it does not apply."
+    return [Objection("omission", f"passes over {cite(passed_over)}", remedy)] if passed_over else []
+
+
+def to_unread(ids: Sequence[str]) -> list[Objection]:
+    """The model turned to "how" by itself, and the memory had something to say."""
+    fault = f"proposes an approach before reading {cite(ids)}"
+    return [Objection("ungrounded", fault, "Think again in the light of these notes.")] if ids else []
+
+
+def to_plan(gaps: Sequence[str]) -> list[Objection]:
+    fault = f"leaves the plan incomplete: {'; '.join(gaps)}"
+    return [Objection("plan", fault, "Edit the plan to fill that in.")] if gaps else []
+
+
+def sending_back(objections: Sequence[Objection]) -> str:
+    reasons = "\n".join(f"- It {objection.fault}. {objection.remedy}" for objection in objections)
+    return f"Your reply was not shown to the person.\n{reasons}\nWrite the whole reply again."
+
+
+def has_substance(text: str) -> bool:
+    """Whether `text` says more than thanks or yes."""
+    return bool(set(terms(text)) - small_talk())
+
+
+def states_something(reply: str) -> bool:
+    """Whether a reply is more than courtesy and questions."""
+    statements = [part for part in _SENTENCE_END.split(reply) if not part.rstrip("*_ ").endswith(("?", "？"))]
+    return len(set(terms(" ".join(statements))) - small_talk()) > 1
+
+
+def is_proposal(reply: str, *, asked_how: bool) -> bool:
+    """A statement that answers a "how" question is a proposal, whatever its words."""
+    return is_vertical_shift(reply) or (asked_how and states_something(reply))
+
+
+def sentence_citing(reply: str, reference: str) -> str:
+    return next((part.strip() for part in _SENTENCE_END.split(reply) if f"[[{reference}]]" in part), reply)

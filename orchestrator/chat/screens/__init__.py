@@ -1,0 +1,1 @@
+"""Where the conversation is read and shown: a terminal, or a pipe."""

@@ -1,0 +1,119 @@
+"""Grounding in a conversation: what a shift looks up, adds to the context and reports."""
+
+from collections.abc import Sequence
+
+from groundwire.foundation.display import shorten
+from groundwire.memory.notes.note import Note
+from groundwire.memory.search.excerpts import count_tokens
+from groundwire.memory.search.library import Excerpt
+from groundwire.modes.shifts.horizontal import HorizontalShift, horizontal_shift
+from groundwire.orchestrator.chat import framing
+from groundwire.orchestrator.chat.conversation import Conversation
+from groundwire.orchestrator.terminal.lines import Line
+
+MAX_NOTES = 5
+MAX_TOKENS = 1_000
+SMALLEST_EXCERPT = 100
+
+
+def ground_subject(chat: Conversation, text: str, *, by_model: bool = False) -> list[Note]:
+    """The horizontal shift, if `text` makes one. Returns the notes that are new to the context.
+
+    Nearly every reply of a model holds new words, so there a topic counts only if the memory knows it.
+    """
+    if not (shift := _new_in(chat, text)):
+        return []
+    chat.state.grounded |= shift.keys
+    new = _show(chat, _recall(chat, text, shift))
+    names = _names(shift)
+    if names or new or not by_model:
+        _report_subject(chat, names or shift.topics, new)
+    return new
+
+
+def ground_approach(chat: Conversation, text: str) -> list[Note]:
+    """The vertical shift: look up `text` and what led to it. Returns the notes that are new to the context."""
+    shift = _new_in(chat, text)
+    found = _recall(chat, text, _named_in(chat, text))
+    found += _recall_background(chat, found)
+    new = _show(chat, found, remind=True)
+    if shift:
+        chat.state.grounded |= shift.keys
+        if names := _names(shift):
+            chat.record_shift("horizontal", ", ".join(names), [note.id for note in new])
+    ids = [item.note.id for item in found]
+    owe(chat, [item.note for item in found])
+    chat.record_shift("vertical", shorten(text, 200), ids)
+    chat.screen.remark(Line("shift", f"from what to how: {framing.cite(ids) or 'no note bears on it'}", "magenta"))
+    return new
+
+
+def ground_touch(chat: Conversation, path: str, shown: Sequence[str]) -> None:
+    """The model read a file. Its tool has shown the notes on it already."""
+    if f"file:{path}" not in chat.state.grounded or shown:
+        chat.state.grounded.add(f"file:{path}")
+        chat.record_shift("horizontal", path, shown)
+
+
+def binding_notes(chat: Conversation, proposal: str) -> list[Note]:
+    """The critical notes that a proposal has to answer. Any that the context lacks are shown now."""
+    found = [item for item in _recall(chat, proposal, _named_in(chat, proposal)) if _binds(item.note)]
+    if new := _show(chat, found):
+        _report_subject(chat, ["the proposal"], new)
+    owed = filter(None, map(chat.project.library.get, chat.state.owed))
+    return list({note.id: note for note in (*filter(_binds, owed), *(item.note for item in found))}.values())
+
+
+def owe(chat: Conversation, notes: Sequence[Note]) -> None:
+    chat.state.owed = [note.id for note in notes if _binds(note)]
+
+
+def _binds(note: Note) -> bool:
+    return note.critical and note.status == "active"
+
+
+def _new_in(chat: Conversation, text: str) -> HorizontalShift | None:
+    return horizontal_shift(text, chat.state.grounded, files=chat.files(), entities=chat.project.library.entities())
+
+
+def _named_in(chat: Conversation, text: str) -> HorizontalShift | None:
+    return horizontal_shift(text, (), files=chat.files(), entities=chat.project.library.entities())
+
+
+def _names(shift: HorizontalShift) -> tuple[str, ...]:
+    return (*shift.files, *shift.symbols, *shift.entities, *shift.notes)
+
+
+def _recall(chat: Conversation, text: str, shift: HorizontalShift | None) -> list[Excerpt]:
+    files, entities = (shift.files, shift.entities) if shift else ((), ())
+    anchors = [f"entity:{name}" for name in entities]
+    if not text.strip():
+        return []
+    return chat.project.library.recall(text, files=files, anchors=anchors, limit=MAX_NOTES, tokens=MAX_TOKENS)
+
+
+def _recall_background(chat: Conversation, found: Sequence[Excerpt]) -> list[Excerpt]:
+    """A "how" question seldom repeats its subject, so the person's earlier lines fill the room that is left."""
+    background = "\n".join(reversed(chat.state.said))
+    limit, tokens = MAX_NOTES - len(found), MAX_TOKENS - sum(count_tokens(item.text) for item in found)
+    if not background or limit <= 0 or tokens < SMALLEST_EXCERPT:
+        return []
+    known = [item.note.id for item in found]
+    return chat.project.library.recall(background, exclude=known, limit=limit, tokens=tokens)[:limit]
+
+
+def _show(chat: Conversation, found: Sequence[Excerpt], *, remind: bool = False) -> list[Note]:
+    """A note's text enters a context once. With `remind`, one that is there already is named again."""
+    shown = chat.grounding.state.shown
+    new = [item for item in found if item.note.id not in shown]
+    known = [item.note.id for item in found if remind and item.note.id in shown]
+    chat.grounding.mark_shown("shift", [item.note for item in new])
+    chat.tell(framing.memory([item.text for item in new], known))
+    return [item.note for item in new]
+
+
+def _report_subject(chat: Conversation, names: Sequence[str], notes: Sequence[Note]) -> None:
+    ids, subject = [note.id for note in notes], shorten(", ".join(names[:4]), 60)
+    chat.record_shift("horizontal", subject, ids)
+    if ids:
+        chat.screen.remark(Line("shift", f"{subject}: {framing.cite(ids)}", "magenta"))

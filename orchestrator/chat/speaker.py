@@ -1,0 +1,63 @@
+"""The model's side of a conversation: the one agent loop, with a tool list that no switch of mode changes."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from groundwire.modes.mode import Mode, builtin_modes
+from groundwire.orchestrator.agent.loop import Agent, Step
+from groundwire.orchestrator.chat.conversation import Conversation
+from groundwire.orchestrator.chat.paperwork import CheckedFiles
+from groundwire.orchestrator.chat.remembering import remember
+from groundwire.orchestrator.chat.state import ARCHITECT
+from groundwire.orchestrator.graphs import InterruptChannel
+from groundwire.orchestrator.runs.budget import Budget
+from groundwire.skills.tools.conversation_tools import Shift, remember_tool, shift_tool
+from groundwire.skills.tools.toolbox import Toolbox
+
+
+def fits_inline(mode: Mode) -> bool:
+    """Whether the conversation's tools are enough for `mode`. They never include a shell."""
+    return set(mode.tools) <= set(builtin_modes()[ARCHITECT].tools)
+
+
+@dataclass
+class Speaker(Agent):
+    """It pauses after declaring a shift, so that the mode graph grounds it before the next request."""
+
+    declared: list[Shift] = field(default_factory=list)
+
+    def act(self) -> Step:
+        step = super().act()
+        return "replied" if self.declared and step == "think" else step
+
+
+def new_speaker(chat: Conversation) -> Speaker:
+    """One a turn. Tokens and money are counted over the whole conversation, and time and steps over the turn."""
+    limits = chat.project.settings.limits
+    budget = Budget(limits)
+    budget.charge(chat.usage)
+    declared: list[Shift] = []
+    return Speaker(
+        skill=chat.model_key,
+        model=chat.model,
+        transcript=chat.transcript,
+        toolbox=toolbox(chat, declared),
+        opening=chat.opening,
+        limits=limits,
+        budget=budget,
+        emit=chat.session.run.emit,
+        on_text=chat.screen.stream,
+        declared=declared,
+    )
+
+
+def toolbox(chat: Conversation, declared: list[Shift]) -> Toolbox:
+    """It offers the Architect's tools in every mode, and checks each call against the mode in force."""
+    session, channel = chat.session, InterruptChannel()
+    permissions = session.permissions(chat.mode, granted=chat.skill.writes if chat.skill else ())
+    files = CheckedFiles(chat.project.root, permissions, chat.project.mask)
+    workspace = replace(session.workspace(permissions, chat.grounding, session.run.folder, channel), files=files)
+    own = [shift_tool(declared.append), remember_tool(partial(remember, chat, channel))]
+    tools = Toolbox(permissions, workspace, own)
+    tools.schemas = Toolbox(session.permissions(builtin_modes()[ARCHITECT]), workspace, own).schemas
+    return tools

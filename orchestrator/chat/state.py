@@ -1,0 +1,58 @@
+"""What a conversation knows besides its messages."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from groundwire.foundation.records import load_record, save_record
+from groundwire.orchestrator.providers.messages import Usage
+
+FORMAT_VERSION = 1
+STATE_FILE = "chat.json"
+
+ASK, ARCHITECT, CODE = "ask", "architect", "code"
+
+
+class Exchange(Struct, frozen=True):
+    """A proposal that passed review, and the person's line that it answered."""
+
+    said: str
+    proposal: str
+
+
+class ChatState(Struct, kw_only=True):
+    mode: str = ASK
+    skill: str = ""
+    """The inline skill at work. It lasts until the person switches mode or calls another."""
+    announced: str = ""
+    """The mode and skill that the model was last told of."""
+    grounded: set[str] = set()
+    """Files, symbols, entities and topics that were looked up."""
+    owed: list[str] = []
+    """Critical notes that the next proposal must answer."""
+    said: list[str] = []
+    recent: list[str] = []
+    """The last few turns of both sides, replies that were sent back included: what the brake examines."""
+    design: list[Exchange] = []
+    plan: str = ""
+    """The plan that was last written here."""
+    offered_code: bool = False
+    stopped_task: str = ""
+    """A task that was started here and is not green."""
+    rules: str = ""
+    """A digest of the rules that the model was given."""
+    left: list[str] = []
+    """What the person asked to have in the handoff."""
+    runs: list[str] = []
+    spawned: Usage = Usage()
+    """What the runs that were started here used."""
+    memory_diff: list[str] = []
+
+
+def load_state(folder: Path) -> ChatState:
+    path = folder / STATE_FILE
+    return load_record(path, ChatState, FORMAT_VERSION) if path.exists() else ChatState()
+
+
+def save_state(folder: Path, state: ChatState) -> None:
+    save_record(folder / STATE_FILE, state, FORMAT_VERSION)
