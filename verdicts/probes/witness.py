@@ -128,7 +128,7 @@ class Witness:
         }
         for name, module in list(sys.modules.items()):
             file = vars(module).get("__file__") if type(module) is type(sys) else None
-            if not isinstance(file, str) or not file.endswith(".py") or file.startswith(f"{self.root}{os.sep}"):
+            if not isinstance(file, str) or not file.endswith(".py") or self._is_own(file):
                 continue
             twin = self._twin(Path(file), packages.get(name.partition(".")[0]))
             with contextlib.suppress(OSError):
