@@ -1,6 +1,7 @@
 """`status` and `report`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 
 import msgspec
 
@@ -27,8 +28,23 @@ def _status(_arguments: Namespace) -> Answer:
     return Answer("\n".join(lines), status)
 
 
+def _html_file(text: str) -> Path:
+    """The suffix keeps `--html RUN` from writing a file named after the run."""
+    if not text.lower().endswith((".html", ".htm")):
+        raise ArgumentTypeError(f"`{text}` does not end in .html. To name a run, put it before --html")
+    return Path(text)
+
+
 def _report_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", nargs="?", metavar="RUN", help="a run's id, or its start; default: the last run")
+    parser.add_argument(
+        "--html",
+        nargs="?",
+        type=_html_file,
+        default=False,
+        metavar="FILE",
+        help="write one self-contained page and print its path; default: report.html in the run's folder",
+    )
 
 
 def _report(arguments: Namespace) -> Answer:
@@ -36,7 +52,12 @@ def _report(arguments: Namespace) -> Answer:
     run = find_run(project.root, project.mask, arguments.run)
     summary = summarize(run.events())
     data = msgspec.to_builtins(summary) | msgspec.to_builtins(run_status(run))
-    return Answer(report_text(run).rstrip(), data)
+    if arguments.html is False:
+        return Answer(report_text(run).rstrip(), data)
+    from groundwire.orchestrator.panel.report import write_html_report
+
+    path = str(write_html_report(project, run, arguments.html))
+    return Answer(path, data | {"html": path})
 
 
 STATUS = Command(_status)

@@ -1,0 +1,1 @@
+"""The web panel, and a run as one HTML file."""

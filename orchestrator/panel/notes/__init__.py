@@ -1,0 +1,1 @@
+"""How a note is drawn, and how its form is read."""

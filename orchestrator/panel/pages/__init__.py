@@ -1,0 +1,1 @@
+"""One function a page: it reads or calls the Python API, and names a template."""

@@ -1,0 +1,1 @@
+"""What the panel and the HTML report show of a run."""

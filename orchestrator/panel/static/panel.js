@@ -1,0 +1,55 @@
+// Every page works without this script. It tidies the address, closes menus, and keeps a run in progress fresh.
+const REFRESH_MS = 2000;
+
+const here = new URL(location.href);
+here.searchParams.delete("token");
+here.searchParams.delete("notice");
+history.replaceState(null, "", here);
+
+function closeMenus(shouldClose) {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (shouldClose(menu)) menu.open = false;
+  }
+}
+
+document.addEventListener("pointerdown", (event) => closeMenus((menu) => !menu.contains(event.target)));
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  document.activeElement.closest(".menu")?.querySelector("summary").focus();
+  closeMenus(() => true);
+});
+
+// Change only what differs, so that focus, selection, scrolling and opened steps stay as the reader left them.
+function update(shown, fresh) {
+  if (shown.isEqualNode(fresh)) return;
+  if (shown.nodeType !== Node.ELEMENT_NODE || shown.nodeName !== fresh.nodeName || shown.id !== fresh.id) {
+    shown.replaceWith(fresh);
+    return;
+  }
+  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (name === "open") continue;
+    if (fresh.hasAttribute(name)) shown.setAttribute(name, fresh.getAttribute(name));
+    else shown.removeAttribute(name);
+  }
+  const [old, wanted] = [[...shown.childNodes], [...fresh.childNodes]];
+  wanted.forEach((child, place) => (old[place] ? update(old[place], child) : shown.append(child)));
+  old.slice(wanted.length).forEach((child) => child.remove());
+}
+
+async function refresh() {
+  const response = await fetch(location.href).catch(() => null);
+  document.getElementById("offline").hidden = Boolean(response?.ok);
+  if (!response?.ok) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  document.title = page.title;
+  update(document.querySelector("main"), page.querySelector("main"));
+}
+
+async function follow() {
+  while (document.querySelector("main[data-live]")) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (!document.hidden) await refresh();
+  }
+}
+
+follow();
