@@ -7,6 +7,7 @@ from datetime import date
 from groundwire.memory.notes.note import Check, Note, Section
 from groundwire.memory.search.standing import has_expired
 from groundwire.memory.search.terms import terms
+from groundwire.memory.search.text.visible import without_comments
 
 _BYTES_IN_A_TOKEN = 4
 _SHORTEST_ITEM = 32
@@ -96,7 +97,8 @@ def _other_text(note: Note, wanted: Collection[str]) -> str:
 
 
 def _passages(section: Section, title: str, shown: str) -> list[str]:
-    paragraphs = [text for part in section.text.split("\n\n") if (text := part.strip()) and text not in shown]
+    parts = without_comments(section.text).split("\n\n")
+    paragraphs = [text for part in parts if (text := part.strip()) and text not in shown]
     if paragraphs and section.heading and not section.heading.endswith(title):
         paragraphs[0] = f"{section.heading}: {paragraphs[0]}"
     return paragraphs

@@ -1,7 +1,8 @@
 """The reading side of the memory: every front looks notes up and searches them through `Library`."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from groundwire.memory.anchors.anchor import Anchor, clean_path, read_anchor
 from groundwire.memory.anchors.codebase import Codebase
 from groundwire.memory.notes.note import Note, Problem
 from groundwire.memory.search.anchored import file_ties
-from groundwire.memory.search.index.catalog import Catalog
+from groundwire.memory.search.index.catalog import Card, Catalog
 from groundwire.memory.search.index.filters import Filters
 from groundwire.memory.search.index.reader import Index
 from groundwire.memory.settings import MemorySettings
@@ -92,7 +93,8 @@ class Library:
 
         def ask(catalog: Catalog) -> list[Hit]:
             if not query.strip() and not wanted:
-                return [Hit(catalog.note(c.key), 1.0, ("passes the filters",)) for c in catalog.newest(filters, limit)]
+                cards = catalog.newest(filters, 0, limit)
+                return [Hit(catalog.note(card.key), 1.0, ("passes the filters",)) for card in cards]
             found = retrieve(catalog, self.root, query, wanted, filters, limit)[:limit]
             return [Hit(catalog.note(each.card.key), each.score, each.reasons) for each in found]
 
@@ -149,14 +151,14 @@ class Library:
 
     def all_named(self, reference: str) -> list[Note]:
         """Every note that `reference` may mean, with the choice of `get` first."""
-        return self._index.read(lambda catalog: [catalog.note(card.key) for card in catalog.named(reference)])
+        return self._load(lambda catalog: catalog.named(reference))
 
     def notes(self) -> Iterator[Note]:
         """Every note and spec in the order of their paths, a batch in memory at a time."""
-        batch = self._page(Filters(), 0, _BATCH)
-        while batch:
+        last = ""
+        while batch := self._load(partial(Catalog.page, filters=Filters(), offset=0, limit=_BATCH, after=last)):
             yield from batch
-            batch = self._page(Filters(), 0, _BATCH, after=batch[-1].path)
+            last = batch[-1].path
 
     def browse(
         self,
@@ -167,9 +169,13 @@ class Library:
         tags: Sequence[str] = (),
         statuses: Sequence[str] = (),
         hook_kinds: Sequence[str] = (),
+        newest: bool = False,
     ) -> list[Note]:
-        """A page of notes of any status, in the order of their paths."""
-        return self._page(Filters(tuple(types), tuple(tags), tuple(statuses), tuple(hook_kinds)), offset, limit)
+        """A page of notes of any status, in the order of their paths, or with the `newest` first."""
+        filters = Filters(tuple(types), tuple(tags), tuple(statuses), tuple(hook_kinds))
+        return self._load(
+            partial(Catalog.newest if newest else Catalog.page, filters=filters, offset=offset, limit=limit)
+        )
 
     def count(
         self,
@@ -198,7 +204,7 @@ class Library:
 
     def critical(self) -> list[Note]:
         """The active notes that have invariants or checks."""
-        return self._index.read(lambda catalog: [catalog.note(card.key) for card in catalog.critical()])
+        return self._load(Catalog.critical)
 
     def entities(self) -> dict[str, tuple[str, ...]]:
         """The names of `entity:` anchors and the titles and aliases of entity notes, each with its notes' ids."""
@@ -210,11 +216,8 @@ class Library:
 
         return self._index.read(lambda catalog: infer_anchors(catalog, self._code, note), history=True)
 
-    def _page(self, filters: Filters, offset: int, limit: int, after: str = "") -> list[Note]:
-        def ask(catalog: Catalog) -> list[Note]:
-            return [catalog.note(card.key) for card in catalog.page(filters, offset, limit, after=after)]
-
-        return self._index.read(ask)
+    def _load(self, find: Callable[[Catalog], Sequence[Card]]) -> list[Note]:
+        return self._index.read(lambda catalog: [catalog.note(card.key) for card in find(catalog)])
 
     def _anchor(self, uri: str) -> Anchor:
         return read_anchor(uri.replace(f"{self.root}/", "", 1))

@@ -84,6 +84,9 @@ def _show(arguments: Namespace) -> Answer:
     library = _open_library()
     note = library.get(arguments.id)
     if note is None:
+        for problem in library.problems:
+            if arguments.id in (problem.path, Path(problem.path).name, Path(problem.path).stem):
+                raise UsageError(str(problem))
         close = ", ".join(hit.note.id for hit in library.search(arguments.id, limit=3, include_all=True))
         raise UsageError(
             f"No note is named `{arguments.id}`. " + (f"Close: {close}." if close else "Try `mem search`.")

@@ -78,9 +78,11 @@ class Catalog:
         source = f"notes WHERE path > ? AND {condition} ORDER BY path LIMIT ? OFFSET ?"
         return self._cards(source, after, *values, limit, offset)
 
-    def newest(self, filters: Filters, limit: int) -> list[Card]:
+    def newest(self, filters: Filters, offset: int, limit: int) -> list[Card]:
         condition, values = filters.sql()
-        return self._cards(f"notes WHERE {condition} ORDER BY dated DESC, path LIMIT ?", *values, limit)
+        return self._cards(
+            f"notes WHERE {condition} ORDER BY dated DESC, path LIMIT ? OFFSET ?", *values, limit, offset
+        )
 
     def count(self, filters: Filters) -> int:
         condition, values = filters.sql()

@@ -22,6 +22,7 @@ from groundwire.memory.search.index.database import write_meta
 from groundwire.memory.search.index.filters import as_list
 from groundwire.memory.search.index.sources import Snapshot
 from groundwire.memory.search.text.fields import Fields, fields_of
+from groundwire.memory.search.text.visible import without_comments
 
 _TABLES_OF_A_NOTE = ("records", "texts", "names", "facets", "links", "anchors")
 # Past this many changed terms, one pass over all is faster than a lookup for each.
@@ -163,7 +164,7 @@ def _anchors(note: Note, declared: Sequence[Anchor]) -> list[tuple[str, str, str
     groups: dict[Source, list[Anchor]] = {
         "declared": [*declared, *subject],
         "symbol": [Anchor("file", anchor.path) for anchor in declared if anchor.kind == "symbol" and anchor.path],
-        "text": mentioned_anchors(f"{note.title}\n{note.body}") if note.type != "index" else [],
+        "text": mentioned_anchors(f"{note.title}\n{without_comments(note.body)}") if note.type != "index" else [],
     }
     paths = [anchor.path for anchor in declared if "/" in anchor.path]
     return [

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from groundwire.memory.anchors.anchor import Anchor, is_glob
 from groundwire.memory.notes.note import Note
 from groundwire.memory.search.terms import term_string, terms
+from groundwire.memory.search.text.visible import without_comments
 
 _GIST_TERMS = 60
 _GIST_CHARACTERS = 15 * _GIST_TERMS
@@ -33,7 +34,7 @@ def fields_of(note: Note, anchors: Sequence[Anchor]) -> Fields:
     parts = dict.fromkeys((_opening(note), note.decision, note.rejected, note.invariants, note.pitfalls))
     gist = "".join(_first_terms(part) for part in parts if part)
     files = [_stem(anchor.path) for anchor in anchors if not is_glob(anchor.path)]
-    body = term_string(" ".join([note.body, note.task.next_action if note.task else "", *files]))
+    body = term_string(" ".join([without_comments(note.body), note.task.next_action if note.task else "", *files]))
     return Fields(head, head + gist, head + body)
 
 
@@ -45,7 +46,7 @@ def _first_terms(text: str) -> str:
 def _opening(note: Note) -> str:
     """The statement of the problem, or failing that the start of the text."""
     scene = (s.text for s in note.sections if s.level > 1 and _SETS_THE_SCENE.search(s.heading))
-    return "\n".join(scene).strip() or note.body
+    return without_comments("\n".join(scene)).strip() or without_comments(note.body)
 
 
 def _stem(path: str) -> str:

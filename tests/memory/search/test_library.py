@@ -49,3 +49,8 @@ def test_only_active_notes_with_invariants_or_checks_are_critical(shelf):
     rule = "## Invariants\n\n- Hold fast."
     shelf.put({"i": note("I", rule), "c": note("C", checks="[{run: make}]"), "d": note("D", rule, status="draft")})
     assert [found.id for found in shelf.put({"p": note("P")}).library.critical()] == ["c", "i"]
+
+
+def test_notes_can_be_browsed_newest_first(shelf):
+    shelf.put({f"n{year}": note("Entry", updated_at=f"{year}-01-01") for year in (2020, 2021, 2022)})
+    assert [found.id for found in shelf.library.browse(1, 2, newest=True)] == ["n2021", "n2020"]

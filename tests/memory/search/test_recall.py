@@ -91,3 +91,9 @@ def test_a_path_that_a_record_names_grounds_it_only_if_it_is_one(shelf):
 )
 def test_questions_in_other_languages_ground_too(shelf, title, question):
     assert shelf.put(NOTES | {"mail": note(title)}).recall(question) == ["mail"]
+
+
+def test_a_templates_comments_are_neither_searched_nor_shown(shelf):
+    shelf.put({"n": note("Lifeboat drills", "<!-- Explain the glacier, as in ice/berg.py -->\n\nWeekly.")})
+    assert shelf.search("glacier") == shelf.governing("ice/berg.py") == []
+    assert shelf.library.recall("lifeboat drills")[0].text == "[[n]] Lifeboat drills\nWeekly."

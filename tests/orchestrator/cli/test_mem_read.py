@@ -70,3 +70,8 @@ def test_a_search_of_unchanged_notes_loads_no_parser(ferry):
         out = subprocess.run([sys.executable, "-c", program], cwd=ferry.root, capture_output=True, text=True).stdout
     assert "[[fuel]]" in out
     assert not {"yaml", "tree_sitter", "pathspec", "subprocess", "langchain_core", "rich"} & set(out.split())
+
+
+def test_show_says_why_a_file_was_not_read(ferry):
+    ferry.write({".memory/blob.md": b"\0"})
+    assert "NUL" in ferry.run("mem", "show", "blob", "--json").json["error"]["message"]
