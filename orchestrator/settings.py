@@ -36,12 +36,18 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     money: Annotated[float, Meta(gt=0)] | None = None
 
 
+class RunSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    keep: Count = 50
+    notify: str = ""
+
+
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     version: Count = FORMAT_VERSION
     models: dict[str, str | ModelSettings] = {}
     gate: GateSettings = msgspec.field(default_factory=GateSettings)
     memory: MemorySettings = msgspec.field(default_factory=MemorySettings)
     limits: Limits = Limits()
+    runs: RunSettings = RunSettings()
     sandbox: SandboxSettings = msgspec.field(default_factory=SandboxSettings)
     workspace: WorkspaceSettings = msgspec.field(default_factory=WorkspaceSettings)
 

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from groundwire.foundation.display import visible
+
 EXIT_CODES = {"green": 0, "defect": 1, "blocked": 3}
 
 
@@ -29,8 +31,8 @@ def print_answer(answer: Answer, *, as_json: bool) -> None:
     if as_json:
         print(msgspec.json.encode(answer.data, enc_hook=str).decode())
     elif answer.text:
-        print(answer.text)
+        print(visible(answer.text))
 
 
 def warn(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(f"warning: {visible(message)}", file=sys.stderr)

@@ -12,6 +12,7 @@ from types import FrameType
 from typing import NoReturn
 
 from groundwire import __version__
+from groundwire.foundation.display import visible
 from groundwire.foundation.errors import GroundwireError, UsageError
 from groundwire.orchestrator.cli.catalog import COMMANDS, GROUPS
 from groundwire.orchestrator.cli.command import Answer, Command, print_answer
@@ -135,6 +136,6 @@ def _explain(error: BaseException, *, as_json: bool) -> int:
     else:
         code, message = 3, f"Unexpected {type(error).__name__}: {error}. Run again with --debug to see where."
     message = mask(message)
-    print(f"groundwire: {message}", file=sys.stderr)
+    print(f"groundwire: {visible(message)}", file=sys.stderr)
     print_answer(Answer("", {"error": {"message": message}}), as_json=as_json)
     return code

@@ -1,9 +1,11 @@
 """`work` and `autopilot`."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command
+from groundwire.orchestrator.cli.artifacts import add_artifacts_option
+from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command, warn
 from groundwire.orchestrator.plans.plan import KINDS
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.terminal.progress import on_terminal, progress
@@ -14,12 +16,15 @@ if TYPE_CHECKING:
     from groundwire.orchestrator.providers.models import Models
 
 
-def drive(project: Project, job: Job, models: "Models | None" = None) -> Answer:
+def drive(project: Project, job: Job, models: "Models | None" = None, artifacts: Path | None = None) -> Answer:
     """Run `job` in view of the person."""
+    from groundwire.orchestrator.ci.publish import publish
     from groundwire.orchestrator.track.running import run_track
 
     with progress(diffs=job.inline) as (listener, person):
         result = run_track(project, job, models=models, person=person if job.attended else None, listeners=[listener])
+    for warning in publish(project, result, artifacts):
+        warn(warning)
     return Answer(describe_result(result), result, EXIT_CODES[result.outcome])
 
 
@@ -33,6 +38,7 @@ def _shared_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--keep-edits", action="store_true", help="make your uncommitted edits part of the stage")
     parser.add_argument("--answer", default="", metavar="TEXT", help="reply to the question that stopped the run")
+    add_artifacts_option(parser)
 
 
 def _work_arguments(parser: ArgumentParser) -> None:
@@ -55,12 +61,14 @@ def _work(arguments: Namespace) -> Answer:
         inline=attended,
         answer=arguments.answer,
     )
-    return drive(Project.find(), job)
+    return drive(Project.find(), job, artifacts=arguments.artifacts)
 
 
 def _autopilot_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("plan", nargs="?", metavar="PLAN", help="default: the one active plan in plans/")
     parser.add_argument("--attended", action="store_true", help="ask about every choice that has no obvious default")
+    parser.add_argument("--worktree", action="store_true", help="run beside your checkout, on groundwire/NAME")
+    parser.add_argument("--push", action="store_true", help="push the branch at the end, with what went green")
     _shared_arguments(parser)
 
 
@@ -71,8 +79,9 @@ def _autopilot(arguments: Namespace) -> Answer:
         keep_edits=arguments.keep_edits,
         attended=arguments.attended,
         answer=arguments.answer,
+        push=arguments.push,
     )
-    return drive(Project.find(), job)
+    return drive(Project.find(), job, artifacts=arguments.artifacts)
 
 
 WORK = Command(_work, _work_arguments)

@@ -12,6 +12,7 @@ from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.runs import events as e
 from groundwire.orchestrator.runs.budget import describe_limits
 from groundwire.orchestrator.runs.final_report import render_report
+from groundwire.orchestrator.runs.pruning import prune_runs
 from groundwire.orchestrator.runs.run import Listener, Run
 from groundwire.orchestrator.runs.summary import summarize
 
@@ -25,6 +26,7 @@ def running(project: Project, run: Run, title: str, listeners: Sequence[Listener
     resumed = bool(run.events())
     run.listeners = [_capture(project.journal, run), *listeners]
     run.set_status("running")
+    prune_runs(project.root, project.mask, project.settings.runs.keep)
     run.emit(e.RunStarted(title, describe_limits(project.settings.limits), resumed))
     try:
         yield

@@ -78,10 +78,13 @@ class Run:
         return self._log.read()
 
 
+def run_folders(root: Path) -> list[Path]:
+    """Newest first."""
+    return sorted((path.parent for path in (root / STATE_FOLDER / "runs").glob("*/run.json")), reverse=True)
+
+
 def recent_runs(root: Path, mask: Callable[[str], str]) -> Iterator[Run]:
-    """The project's runs, newest first."""
-    for path in sorted((root / STATE_FOLDER / "runs").glob("*/run.json"), reverse=True):
-        yield Run(root, path.parent, mask)
+    return (Run(root, folder, mask) for folder in run_folders(root))
 
 
 def find_run(root: Path, mask: Callable[[str], str], name: str | None = None) -> Run:

@@ -1,6 +1,8 @@
 """The messages of the track's commits. Their trailers are how a resumed run and `undo` know them."""
 
+import re
 import textwrap
+from typing import NamedTuple
 
 from groundwire.foundation.display import one_line
 from groundwire.foundation.git import Git
@@ -13,6 +15,14 @@ STEP_TRAILER = "Groundwire-Step"
 
 MAX_NOTES = 1_200
 _RECENT_COMMITS = 20
+_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]+)", re.M)
+
+
+class StageCommit(NamedTuple):
+    commit: str
+    title: str
+    plan: str
+    number: int
 
 
 def for_stage(plan: Plan, stage: Stage, notes: str, report: Report, step: str) -> str:
@@ -26,6 +36,27 @@ def for_stage(plan: Plan, stage: Stage, notes: str, report: Report, step: str) -
 
 def for_paperwork(subject: str, plan: Plan) -> str:
     return f"{one_line(subject)}\n\n{PLAN_TRAILER}: {one_line(plan.path)}"
+
+
+def for_undo(stage: StageCommit) -> str:
+    """In git's own words, so that a revert by hand and this one are read alike."""
+    return f'Revert "{stage.title}"\n\nThis reverts commit {stage.commit}.\n\n{PLAN_TRAILER}: {stage.plan}'
+
+
+def last_stage(git: Git) -> StageCommit | None:
+    """The newest stage's commit on this branch that no later one reverts."""
+    wanted = (f"--grep=^{STAGE_TRAILER}: ", "--grep=^This reverts commit ")
+    log = git.text("log", "--topo-order", "--no-show-signature", "-z", "--format=%H %B", *wanted)
+    reverted: set[str] = set()
+    for commit, _, message in (entry.partition(" ") for entry in log.split("\0")):
+        if commit in reverted:
+            continue
+        reverted.update(_REVERTS.findall(message))
+        plan = re.search(rf"^{PLAN_TRAILER}: (.+)$", message, re.M)
+        number = re.search(rf"^{STAGE_TRAILER}: (\d+)$", message, re.M)
+        if plan and number and not plan[1].startswith("/") and ".." not in plan[1].split("/"):
+            return StageCommit(commit, message.partition("\n")[0], plan[1], int(number[1]))
+    return None
 
 
 def made_by(git: Git, step: str) -> bool:

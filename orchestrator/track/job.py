@@ -25,6 +25,7 @@ class Job(Struct, frozen=True, kw_only=True):
     keep_edits: bool = False
     attended: bool = False
     inline: bool = False
+    push: bool = False
     answer: str = ""
     context: str = ""
 

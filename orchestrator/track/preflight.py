@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from groundwire.foundation.errors import UsageError
 from groundwire.orchestrator.agent.session import Crew
+from groundwire.orchestrator.ci.pushing import push_target
 from groundwire.orchestrator.gating.gate import gate_command
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.plans.reading import active_plan, find_plans, read_plan
@@ -36,6 +37,8 @@ def preflight(project: Project, job: Job, models: Models | None) -> Checked:
         require_identity(project.git)
         if project.git.with_env(GIT_LITERAL_PATHSPECS="0").succeeds("check-ignore", "--quiet", "--", plan.path):
             raise UsageError(f"git ignores {plan.path}, so its ticks could not be committed. Move it, or track it.")
+    if job.push:
+        push_target(project.git)
     crew = Crew.gather(project, TRACK_SKILLS, models)
     return Checked(plan, crew, gate_command(project), (*(plan.warnings if plan else ()), *crew.warnings))
 

@@ -53,7 +53,7 @@ def find_stopped(project: Project, wanted: RunInfo, plan: Plan | None) -> Stoppe
 def _fits(state: TrackState, next_step: str, plan: Plan | None) -> bool:
     if plan is None or next_step == "next_stage":
         return True
-    if next_step in ("finalize", "close"):
+    if next_step in ("finalize", "close") or state["signal"] == "all done":
         return not plan.open_stages
     if next_step == "commit":
         return any(stage.title == state["title"] for stage in plan.stages)

@@ -7,6 +7,7 @@ from groundwire.foundation.errors import UsageError
 from groundwire.foundation.snapshots import snapshot
 from groundwire.modes.channel import Channel
 from groundwire.orchestrator.agent.session import Session
+from groundwire.orchestrator.ci.pushing import pushing
 from groundwire.orchestrator.graphs import checkpoints, drive
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.project import Project
@@ -29,6 +30,8 @@ from groundwire.orchestrator.track.track import Track, task_stage
 from groundwire.orchestrator.track.trees import commit_paperwork, differing_paths, with_files
 from groundwire.skills.workspace.commits import current_branch
 
+_NOTHING_OPEN = TrackState(signal="all done", title="")
+
 
 def run_track(
     project: Project,
@@ -49,10 +52,10 @@ def run_track(
             with running(project, run, plan.title if plan else task_stage(job).title, listeners):
                 track = Track(Session(project, checked.crew, run, recovered.changed), job, plan, checked.test_command)
                 _announce(track, (*checked.warnings, *describe_recovery(recovered)), admission, stopped)
-                if plan and checked.finished and not stopped:
-                    end_run(run, "green", f"{plan.path} has no open stage.")
-                else:
-                    end_run(run, *ending_of(_drive(track, admission, stopped, person), track.plan, job))
+                with pushing(project.git) if job.push else nullcontext():
+                    idle = checked.finished and not stopped
+                    state = _NOTHING_OPEN if idle else _drive(track, admission, stopped, person)
+                end_run(run, *ending_of(state, track.plan, job))
     return result_of(run)
 
 

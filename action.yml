@@ -1,0 +1,97 @@
+name: Groundwire
+description: Gate a change, or run a plan to gated commits.
+
+inputs:
+  command:
+    description: validate or autopilot
+    default: validate
+  base:
+    description: For validate, the commit to compare with
+    default: ${{ github.event.pull_request.base.sha || 'HEAD^' }}
+  kind:
+    description: For validate, feature, fix, refactor, docs or check
+    default: ""
+  tests-may-change:
+    description: Globs of existing tests that may change, one a line
+    default: ""
+  plan:
+    description: For autopilot, the plan's path. The default is the one active plan
+    default: ""
+  branch:
+    description: For autopilot, a branch to work on and push. If it exists, the run goes on from its ticks
+    default: ""
+  extras:
+    description: Extras of Groundwire to install, such as browser
+    default: ""
+  artifact-name:
+    description: The name under which the reports are uploaded
+    default: groundwire
+
+outputs:
+  outcome:
+    description: green, defect or blocked
+    value: ${{ steps.run.outputs.outcome }}
+  artifacts:
+    description: The folder with report.md, pull-request.md and junit.xml
+    value: ${{ steps.run.outputs.artifacts }}
+
+# Inputs reach the scripts as variables, so that no text of theirs is ever run.
+runs:
+  using: composite
+  steps:
+    - name: Install Groundwire
+      shell: bash
+      env:
+        EXTRAS: ${{ inputs.extras }}
+      run: |
+        python3 -m venv "$RUNNER_TEMP/groundwire"
+        "$RUNNER_TEMP/groundwire/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" \
+          "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+
+    - name: Run Groundwire
+      id: run
+      shell: bash
+      env:
+        COMMAND: ${{ inputs.command }}
+        BASE: ${{ inputs.base }}
+        KIND: ${{ inputs.kind }}
+        TESTS_MAY_CHANGE: ${{ inputs.tests-may-change }}
+        PLAN: ${{ inputs.plan }}
+        BRANCH: ${{ inputs.branch }}
+      run: |
+        artifacts=$(mktemp -d "$RUNNER_TEMP/groundwire-artifacts.XXXXXX")
+        echo "artifacts=$artifacts" >> "$GITHUB_OUTPUT"
+        options=("--artifacts=$artifacts")
+        while IFS= read -r glob; do
+          if [ -n "$glob" ]; then options+=("--tests-may-change=$glob"); fi
+        done <<< "$TESTS_MAY_CHANGE"
+        case "$COMMAND" in
+          validate)
+            options+=("--base=$BASE" ${KIND:+"--kind=$KIND"})
+            ;;
+          autopilot)
+            if ! git config user.email > /dev/null; then
+              git config user.name "github-actions[bot]"
+              git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+            fi
+            if [ -n "$BRANCH" ]; then
+              start=HEAD
+              if git fetch --quiet origin "refs/heads/$BRANCH" 2> /dev/null; then start=FETCH_HEAD; fi
+              git switch --quiet "--force-create=$BRANCH" "$start"
+              options+=(--push)
+            fi
+            options+=(${PLAN:+-- "$PLAN"})
+            ;;
+          *)
+            echo "The input 'command' must be validate or autopilot." >&2
+            exit 2
+            ;;
+        esac
+        exec "$RUNNER_TEMP/groundwire/bin/groundwire" "$COMMAND" "${options[@]}"
+
+    - name: Upload the reports
+      if: ${{ always() && steps.run.outputs.artifacts }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.run.outputs.artifacts }}

@@ -1,0 +1,1 @@
+"""What an unattended run leaves for a CI system and a reviewer."""

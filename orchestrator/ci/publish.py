@@ -1,0 +1,62 @@
+"""Hand an ending to the CI system, the reviewer and whoever waits for it."""
+
+from pathlib import Path
+
+from groundwire.foundation.snapshots import changes, patch, snapshot
+from groundwire.orchestrator.ci import artifacts, github
+from groundwire.orchestrator.ci.junit import Case, junit_xml
+from groundwire.orchestrator.ci.notify import notify
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.runs.final_report import render_report
+from groundwire.orchestrator.runs.result import RunResult
+from groundwire.orchestrator.runs.run import Run
+from groundwire.orchestrator.runs.summary import RunSummary, summarize
+from groundwire.verdicts.report import Report
+
+MAX_PULL_REQUEST = 60_000  # GitHub refuses a longer body
+
+
+def publish(project: Project, result: RunResult, folder: Path | None = None) -> list[str]:
+    """`folder` receives the artifacts. Returns warnings: nothing here changes the run's outcome."""
+    run = Run(project.root, Path(result.report).parent, project.mask)
+    summary = summarize(run.events())
+    text = render_report(summary)
+    github.add_summary(text)
+    if result.outcome != "green":
+        github.annotate(project.root, "error", f"Groundwire: {result.outcome}", result.reason)
+    for _, deferred in summary.ambiguities("B"):
+        github.annotate(project.root, "warning", "Deferred decision", f"{deferred.path}: {deferred.text}")
+    github.set_outputs({"outcome": result.outcome, "branch": result.branch or "", "report": result.report})
+    if folder:
+        _gather_run(project, run, summary, text, folder)
+    command = project.settings.runs.notify
+    failure = notify(command, project.root, result) if command and result.outcome != "green" else None
+    return [failure] if failure else []
+
+
+def publish_gate(project: Project, report: Report, path: Path, folder: Path | None = None) -> None:
+    github.add_summary(path.read_text(encoding="utf-8"))
+    for finding in report.findings:
+        github.annotate(project.root, "error", f"Groundwire: {finding.kind}", finding.message)
+    github.set_outputs({"outcome": report.verdict, "report": str(path)})
+    if folder:
+        cases = [Case(found.kind, "blocked" if found.blocks else "defect", found.message) for found in report.findings]
+        results = junit_xml("groundwire validate", cases or [Case(report.proof, report.verdict)])
+        artifacts.gather(folder, {"junit.xml": results}, {"gate": path.parent})
+
+
+def _gather_run(project: Project, run: Run, summary: RunSummary, text: str, folder: Path) -> None:
+    cases = [Case(stage.title, stage.verdict or "blocked", summary.reason) for stage in summary.stages]
+    if all(case.verdict == "green" for case in cases) and summary.outcome != "green":
+        cases.append(Case("The run", "blocked", summary.reason))
+    files = {
+        "report.md": run.report_path.read_bytes(),
+        "pull-request.md": text[:MAX_PULL_REQUEST].encode(),
+        "junit.xml": junit_xml(summary.title, cases),
+    }
+    if summary.spec_patch:
+        files["specs.patch"] = (project.root / summary.spec_patch).read_bytes()
+    if changes(project.git, "HEAD", now := snapshot(project.git)):
+        files["uncommitted.patch"] = project.mask(patch(project.git, "HEAD", now)).encode()
+    gates = [(project.root / gate.report).parent for stage in summary.stages for gate in stage.gates]
+    artifacts.gather(folder, files, {gate.name: gate for gate in gates})
