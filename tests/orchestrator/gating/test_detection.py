@@ -42,3 +42,12 @@ def test_a_project_without_settings_is_gated_by_the_suggested_command(repo):
     repo.commit({name: text for name, text in PACKAGE.items() if name != "groundwire.toml"})
     answer = validate(repo)
     assert (answer["verdict"], answer["tests"]["passed"]) == ("green", 2)
+
+
+def test_the_maven_command_gathers_the_reports_of_every_module(repo):
+    result = '<testsuite><testcase classname="$module" name="ok"/></testsuite>'
+    write = f"mkdir -p $module/target/surefire-reports; echo '{result}' > $module/target/surefire-reports/TEST-A.xml"
+    repo.write({"pom.xml": "", "mvnw": f"#!/bin/sh\nfor module in core web; do {write}; done\n"})
+    (repo.root / "mvnw").chmod(0o755)
+    repo.commit()
+    assert validate(repo)["tests"]["passed"] == 2
