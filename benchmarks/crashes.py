@@ -28,7 +28,8 @@ from tests.support.repo import Repo
 PRELOADED = [
     "groundwire.orchestrator.track.running",
     "groundwire.orchestrator.providers.dialects.openai",
-    __spec__.name,
+    "tests.support.parking",
+    "tests.support.repo",
 ]
 STAGES = ("Cap the daily fee", "Normalise number plates", "Describe the tariff")
 GROUND = call("ground", notes=[{"id": "whole-hours", "consequence": "I keep rounding up."}])
@@ -77,7 +78,7 @@ class Trials:
             self._server.play(name, [step] * 100)
         self._server.requests.clear()
         repo = Repo(folder / "project")
-        plan = parking.PLAN_HEAD + "".join(f"- [ ] {title}\n" for title in STAGES)
+        plan = parking.PLAN_HEAD + parking.CAP_STAGE + parking.PLATE_STAGE + f"- [ ] {STAGES[2]}\n"
         settings = self._server.settings(*scripts) + parking.QUICK_GATE
         base = repo.commit(parking.PARKING | {parking.PLAN: plan, "groundwire.toml": settings})
         seconds, code = self._call(repo, kill_after)

@@ -33,16 +33,13 @@ class Masker:
     Masking keeps every line on its number, and masking twice changes nothing more.
     """
 
-    def __init__(
-        self, load_variables: Callable[[], Iterable[Variable]] = tuple, key_variables: Iterable[str] = ()
-    ) -> None:
-        self._key_variables = frozenset(key_variables)
+    def __init__(self, load_variables: Callable[[], Iterable[Variable]] = tuple) -> None:
         self._load_variables = load_variables
 
     @classmethod
-    def for_project(cls, root: Path, key_variables: Iterable[str] = ()) -> "Masker":
-        """Also masks the secrets in the project's `.env` files, read on first use, and the named variables' values."""
-        return cls(lambda: project_variables(root), key_variables)
+    def for_project(cls, root: Path) -> "Masker":
+        """Also masks the secrets in the project's `.env` files, read on first use."""
+        return cls(lambda: project_variables(root))
 
     def __call__(self, text: str) -> str:
         pieces, reached = [], 0
@@ -53,7 +50,7 @@ class Masker:
 
     def spans(self, text: str) -> list[Span]:
         """Where the secrets are, in order and without overlap."""
-        known = [*self._file_secrets, *_environment_secrets(self._key_variables)]
+        known = [*self._file_secrets, *_environment_secrets()]
         found = [*shaped_spans(text), *(span for lead, value in known for span in _occurrences(text, lead, value))]
         merged: list[Span] = []
         for start, end in sorted(found):
@@ -82,8 +79,8 @@ def holds_secret(text: str) -> bool:
     return bool(Masker().spans(text))
 
 
-def _environment_secrets(key_variables: frozenset[str]) -> list[tuple[str, str]]:
-    names = [name for name in os.environ if name in key_variables or is_secret_name(name)]
+def _environment_secrets() -> list[tuple[str, str]]:
+    names = [name for name in os.environ if is_secret_name(name)]
     return [spelling for name in names for spelling in _spellings(name, os.getenv(name, ""))]
 
 

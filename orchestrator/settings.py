@@ -13,6 +13,7 @@ from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import decode, read_document
 from groundwire.memory.settings import MemorySettings
 from groundwire.orchestrator.providers.settings import ModelSettings
+from groundwire.orchestrator.tracks.settings import TracksSettings
 from groundwire.skills.places import skill_names
 from groundwire.skills.workspace.settings import SandboxSettings, WorkspaceSettings
 from groundwire.verdicts.settings import GateSettings
@@ -48,6 +49,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     memory: MemorySettings = msgspec.field(default_factory=MemorySettings)
     limits: Limits = Limits()
     runs: RunSettings = RunSettings()
+    tracks: TracksSettings = msgspec.field(default_factory=TracksSettings)
     sandbox: SandboxSettings = msgspec.field(default_factory=SandboxSettings)
     workspace: WorkspaceSettings = msgspec.field(default_factory=WorkspaceSettings)
 

@@ -46,11 +46,14 @@ def publish_gate(project: Project, report: Report, path: Path, folder: Path | No
 
 
 def _gather_run(project: Project, run: Run, summary: RunSummary, text: str, folder: Path) -> None:
+    from groundwire.orchestrator.panel.report import html_report  # Its templates are slow to load.
+
     cases = [Case(stage.title, stage.verdict or "blocked", summary.reason) for stage in summary.stages]
     if all(case.verdict == "green" for case in cases) and summary.outcome != "green":
         cases.append(Case("The run", "blocked", summary.reason))
     files = {
         "report.md": run.report_path.read_bytes(),
+        "report.html": html_report(project, run),
         "pull-request.md": text[:MAX_PULL_REQUEST].encode(),
         "junit.xml": junit_xml(summary.title, cases),
     }

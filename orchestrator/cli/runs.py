@@ -9,8 +9,7 @@ from groundwire.foundation.display import one_line, shorten
 from groundwire.orchestrator.cli.command import Answer, Command
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.runs.lifecycle import report_text
-from groundwire.orchestrator.runs.run import find_run
-from groundwire.orchestrator.runs.status import project_status, run_status
+from groundwire.orchestrator.runs.status import find_run, project_status, run_status
 from groundwire.orchestrator.runs.summary import summarize
 
 
@@ -49,7 +48,7 @@ def _report_arguments(parser: ArgumentParser) -> None:
 
 def _report(arguments: Namespace) -> Answer:
     project = Project.find()
-    run = find_run(project.root, project.mask, arguments.run)
+    run = find_run(project, arguments.run)
     summary = summarize(run.events())
     data = msgspec.to_builtins(summary) | msgspec.to_builtins(run_status(run))
     if arguments.html is False:

@@ -1,5 +1,6 @@
 """`work` and `autopilot`."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from groundwire.orchestrator.cli.artifacts import add_artifacts_option
 from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command, warn
 from groundwire.orchestrator.plans.plan import KINDS
 from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.terminal.lines import Line
 from groundwire.orchestrator.terminal.progress import on_terminal, progress
 from groundwire.orchestrator.terminal.results import describe_result
 from groundwire.orchestrator.track.job import Job
@@ -81,7 +83,13 @@ def _autopilot(arguments: Namespace) -> Answer:
         answer=arguments.answer,
         push=arguments.push,
     )
-    return drive(Project.find(), job, artifacts=arguments.artifacts)
+    project = Project.find()
+    if arguments.worktree:
+        from groundwire.orchestrator.tracks.beside import beside_checkout
+
+        project, job = beside_checkout(project, job)
+        print(Line("worktree", str(project.root)), file=sys.stderr)
+    return drive(project, job, artifacts=arguments.artifacts)
 
 
 WORK = Command(_work, _work_arguments)

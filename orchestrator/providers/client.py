@@ -55,7 +55,12 @@ class ChatClient:
                 on_wait(state.upcoming_sleep, f"{self.name} {_fault(state).kind.value}")
 
         retrying = Retrying(
-            retry=retry_if_exception_type(Fault), wait=_pause, stop=hopeless, before_sleep=announce, reraise=True
+            retry=retry_if_exception_type(Fault),
+            wait=_pause,
+            stop=hopeless,
+            before_sleep=announce,
+            sleep=_sleep,
+            reraise=True,
         )
         try:
             pieces = retrying(attempt)
@@ -101,3 +106,10 @@ def _pause(state: RetryCallState) -> float:
     """The wait that the server named, or a doubling one with jitter, so that parallel tracks spread out."""
     named = _fault(state).wait
     return named if named is not None else FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) * random.uniform(1, 1.25)
+
+
+def _sleep(seconds: float) -> None:
+    """In slices, because a track's thread notices that it is interrupted only between them."""
+    until = time.monotonic() + seconds
+    while (left := until - time.monotonic()) > 0:
+        time.sleep(min(left, 0.2))

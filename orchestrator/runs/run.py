@@ -10,7 +10,6 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from groundwire.foundation.errors import UsageError
 from groundwire.foundation.records import RecordLog, load_record, masked, save_record
 from groundwire.foundation.state import STATE_FOLDER, state_path
 from groundwire.orchestrator.runs.events import AnyEvent
@@ -85,15 +84,3 @@ def run_folders(root: Path) -> list[Path]:
 
 def recent_runs(root: Path, mask: Callable[[str], str]) -> Iterator[Run]:
     return (Run(root, folder, mask) for folder in run_folders(root))
-
-
-def find_run(root: Path, mask: Callable[[str], str], name: str | None = None) -> Run:
-    """The newest run whose id starts with `name`, or with no name the newest that is not a conversation."""
-    for run in recent_runs(root, mask):
-        if run.id.startswith(name) if name else run.info.kind != "chat":
-            return run
-    raise UsageError(
-        f"There is no run `{name}`. `groundwire status` lists the recent ones."
-        if name
-        else "There is no run yet. Start one with `groundwire work` or `groundwire autopilot`."
-    )

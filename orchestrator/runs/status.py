@@ -1,9 +1,12 @@
 """Where a project's plans and recent runs stand."""
 
+from collections.abc import Iterator
+from heapq import merge
 from itertools import islice
 
 from msgspec import Struct
 
+from groundwire.foundation.errors import UsageError
 from groundwire.orchestrator.plans.reading import find_plans
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.runs.run import Run, recent_runs
@@ -47,8 +50,28 @@ def project_status(project: Project) -> Status:
         )
         for plan in find_plans(project.root)
     ]
-    runs = (run for run in recent_runs(project.root, project.mask) if run.info.kind != "chat")
+    runs = (run for run in runs_everywhere(project) if run.info.kind != "chat")
     return Status(plans, [run_status(run) for run in islice(runs, RECENT)])
+
+
+def runs_everywhere(project: Project) -> Iterator[Run]:
+    """The runs of this checkout and of its tracks' worktrees, newest first."""
+    from groundwire.orchestrator.tracks.worktrees import worktree_roots
+
+    each = (recent_runs(root, project.mask) for root in (project.root, *worktree_roots(project)))
+    return merge(*each, key=lambda run: run.id, reverse=True)
+
+
+def find_run(project: Project, name: str | None = None) -> Run:
+    """The newest run whose id starts with `name`, or with no name the newest that is not a conversation."""
+    for run in runs_everywhere(project):
+        if run.id.startswith(name) if name else run.info.kind != "chat":
+            return run
+    raise UsageError(
+        f"There is no run `{name}`. `groundwire status` lists the recent ones."
+        if name
+        else "There is no run yet. Start one with `groundwire work` or `groundwire autopilot`."
+    )
 
 
 def run_status(run: Run) -> RunStatus:

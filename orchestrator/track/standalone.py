@@ -1,6 +1,7 @@
 """Run one subagent on its own, outside a track."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TypedDict, Unpack
 
 from langgraph.graph import START, StateGraph
@@ -50,7 +51,10 @@ def run_skill(
     project.require_commit()
     crew = Crew.gather(project, [name], models)
     pointer = None
-    with sole_runner_in_tree(project.git):
+    skill = crew.skills[name]
+    mode = crew.modes[skill.mode]
+    only_reads = not (mode.writable or skill.writes or "shell" in mode.tools)
+    with nullcontext() if only_reads else sole_runner_in_tree(project.git):
         run = Run.create(project.root, RunInfo(kind="skill", subject=title), project.mask)
         with running(project, run, title, listeners):
             session = Session(project, crew, run)

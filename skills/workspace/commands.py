@@ -38,13 +38,9 @@ class CommandRunner:
 
     `read_only`, `hidden`, `writable` and `mounts` take effect only when `sandboxed`. The deepest path decides, and
     `.git` is always read-only. `env` is laid over the inherited variables and is not filtered.
-    `key_variables` names the providers' keys that do not look like secrets.
     """
 
-    def __init__(
-        self, root: Path, sandbox: SandboxSettings, mask: Callable[[str], str], key_variables: Sequence[str] = ()
-    ) -> None:
-        self._key_variables = key_variables
+    def __init__(self, root: Path, sandbox: SandboxSettings, mask: Callable[[str], str]) -> None:
         self._root = root.resolve()
         self._settings = sandbox
         self._mask = mask
@@ -75,7 +71,7 @@ class CommandRunner:
         mounts: Sequence[tuple[Path, Path]] = (),
     ) -> CommandResult:
         started = time.monotonic()
-        withheld = withheld_names(os.environ, self._key_variables, self._settings.env)
+        withheld = withheld_names(os.environ, self._settings.env)
         access = Access(read_only, hidden, writable, mounts)
         try:
             process = self._spawn(command, cwd, env, withheld, access, self._settings.network, MAX_OUTPUT_BYTES)
@@ -109,7 +105,7 @@ class CommandRunner:
 
         A server always shares the machine's network, or nothing could reach it. Look at `exit_code` to see if it died.
         """
-        withheld = withheld_names(os.environ, self._key_variables, self._settings.env)
+        withheld = withheld_names(os.environ, self._settings.env)
         access = Access(read_only, hidden, writable, mounts)
         write_atomically(log, b"")
         process = self._spawn(command, cwd, env, withheld, access, True, MAX_LOG_BYTES)

@@ -10,10 +10,10 @@ from groundwire.foundation.secrets import is_secret_name
 _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_PAGER": "cat", "PAGER": "cat", "TERM": "dumb"}
 
 
-def withheld_names(inherited: Mapping[str, str], keys: Collection[str], allowed: Collection[str]) -> set[str]:
-    """The variables that are `keys` or look secret by name or value, other than the allowed ones."""
+def withheld_names(inherited: Mapping[str, str], allowed: Collection[str]) -> set[str]:
+    """The variables that look secret by name or value, other than the allowed ones."""
     secret = {name for name, value in inherited.items() if is_secret_name(name) or any(shaped_spans(value))}
-    return secret.union(keys).intersection(inherited).difference(allowed)
+    return secret.difference(allowed)
 
 
 def command_environment(inherited: Mapping[str, str], withheld: Collection[str]) -> dict[str, str]:

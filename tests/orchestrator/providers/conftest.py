@@ -27,5 +27,5 @@ def anthropic(http):
 def pauses(monkeypatch):
     """The pauses between attempts, which take no time."""
     taken = []
-    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": staticmethod(taken.append)}))
+    monkeypatch.setattr("groundwire.orchestrator.providers.client._sleep", taken.append)
     return taken
