@@ -17,6 +17,7 @@ from groundwire.memory.writing.admission import MAX_BODY_CHARACTERS, Lookup
 from groundwire.orchestrator.panel.addresses import note_address
 
 _WIKILINK = re.compile(r"\[\[([^\[\]\n]{1,300})\]\](?!\()")
+_NUMBERING = r"(?:ADR)?[\W\d]*"
 _OUTSIDE = re.compile(r"https?://|mailto:", re.I)
 
 
@@ -53,7 +54,8 @@ def _read_wikilink(state: StateInline, silent: bool) -> bool:
 
 
 def _without_title(tokens: list[Token], title: str) -> list[Token]:
-    return tokens[3:] if tokens and tokens[0].tag == "h1" and tokens[1].content.endswith(title) else tokens
+    repeats = tokens and tokens[0].tag == "h1" and re.fullmatch(_NUMBERING + re.escape(title), tokens[1].content)
+    return tokens[3:] if repeats else tokens
 
 
 def _tamed(tokens: Sequence[Token], folder: str, find: Callable[[str], Note | None]) -> Iterator[Token]:

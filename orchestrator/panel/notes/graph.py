@@ -9,16 +9,16 @@ from groundwire.memory.notes.note import Note
 from groundwire.memory.search.library import Relation
 
 MAX_SIDE = 7
-WIDTH, HEIGHT = 208, 52
+WIDTH, HEIGHT = 208, 68
 _COLUMN, _ROW, _MARGIN = WIDTH + 56, HEIGHT + 12, 4
-_LABEL_CELLS = 27
+_LINE_CELLS = 26
 
 
 class Node(NamedTuple):
     """`x` and `y` are its top left corner."""
 
     note: Note
-    label: str
+    lines: list[str]
     caption: str
     x: int
     y: int
@@ -61,7 +61,7 @@ def _side(relations: Sequence[Relation], *, outgoing: bool) -> list[tuple[Note, 
 
 def _column(entries: Sequence[tuple[Note, str]], column: int, rows: int) -> list[Node]:
     x, top = _MARGIN + column * _COLUMN, _MARGIN + (rows - len(entries)) * _ROW // 2
-    return [Node(note, _label(note.title), caption, x, top + row * _ROW) for row, (note, caption) in enumerate(entries)]
+    return [Node(note, _lines(note.title), caption, x, top + row * _ROW) for row, (note, caption) in enumerate(entries)]
 
 
 def _edge(source: Node, target: Node) -> str:
@@ -70,11 +70,20 @@ def _edge(source: Node, target: Node) -> str:
     return f"M{start} {y1}C{bend} {y1} {bend - 8} {y2} {end - 8} {y2}H{end}"
 
 
-def _label(title: str) -> str:
-    """SVG cannot cut text short by itself. A Chinese character takes two cells."""
-    title, cells = one_line(title), 0
-    for position, letter in enumerate(title):
+def _lines(title: str) -> list[str]:
+    """SVG neither wraps text nor cuts it short by itself."""
+    first, rest = _break(one_line(title))
+    second, left_out = _break(rest)
+    return [line for line in (first, f"{second}…" if left_out else second) if line]
+
+
+def _break(text: str) -> tuple[str, str]:
+    """What fits on one line, and the rest. A Chinese character takes two cells."""
+    cells = 0
+    for position, letter in enumerate(text):
         cells += 2 if unicodedata.east_asian_width(letter) in "WF" else 1
-        if cells > _LABEL_CELLS:
-            return f"{title[: position - 1].rstrip()}…"
-    return title
+        if cells > _LINE_CELLS:
+            space = text.rfind(" ", position // 2, position + 1)
+            cut = space if space > 0 else position
+            return text[:cut], text[cut:].lstrip()
+    return text, ""

@@ -87,5 +87,5 @@ def _find(library: Library, query: Mapping[str, str]) -> tuple[Sequence[Hit], Pa
         paging = Paging.of(page, len(hits))
         return paging.cut(hits), paging
     paging = Paging.of(page, library.count(types=types, tags=tags, statuses=statuses))
-    notes = library.browse(paging.offset, paging.size, types=types, tags=tags, statuses=statuses)
+    notes = library.browse(paging.offset, paging.size, types=types, tags=tags, statuses=statuses, newest=True)
     return [Hit(note, 0, ()) for note in notes], paging

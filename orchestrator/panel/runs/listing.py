@@ -27,6 +27,10 @@ class RunCard(NamedTuple):
     def started(self) -> float:
         return self.events[0].at if self.events else 0
 
+    @property
+    def green_stages(self) -> int:
+        return sum(stage.verdict == "green" for stage in self.summary.stages)
+
 
 def run_ids(root: Path) -> list[str]:
     """Newest first."""

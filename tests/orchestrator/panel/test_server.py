@@ -1,0 +1,109 @@
+"""The real process, and real Chromium."""
+
+import json
+import shutil
+import signal
+import socket
+import sys
+import urllib.request
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+
+from groundwire.orchestrator.runs import events as e
+from tests.orchestrator.panel.browsing import MARKUP
+from tests.orchestrator.panel.test_runs import started
+
+QUIET = ["--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"]
+
+
+@contextmanager
+def panel(repo, *flags):
+    with repo.start("ui", *flags) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def tab():
+    """It fails the test if a page logs an error, as it does for whatever the content policy refuses."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        page, complaints = driver.chromium.launch(executable_path=chromium, args=QUIET).new_page(), []
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.on("dialog", complaints.append)
+        yield page
+    assert complaints == []
+
+
+def test_the_address_works_as_soon_as_it_is_printed_and_ctrl_c_ends_it_cleanly(harbour):
+    with panel(harbour, "--json") as (process, line):
+        address = json.loads(line)["address"]
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address, timeout=30) as response:
+            assert b"Tides are in centimetres" in response.read()
+        assert urlsplit(address).hostname == "127.0.0.1"
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=30)
+    assert (process.returncode, out) == (0, "")
+    assert "Traceback" not in err and urlsplit(address).query not in err
+
+
+def test_a_port_in_use_is_explained(harbour):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        ran = harbour.run("ui", "--port", str(port := taken.getsockname()[1]))
+    assert (ran.code, ran.out) == (2, "") and f"Port {port} is in use" in ran.err
+
+
+@pytest.mark.parametrize("port", ["65536", "http", "-1"])
+def test_what_is_no_port_is_refused(repo, port):
+    ran = repo.run("ui", f"--port={port}")
+    assert ran.code == 2 and "from 0 to 65535" in ran.err
+
+
+def test_a_missing_extra_is_named(repo, monkeypatch):
+    monkeypatch.delitem(sys.modules, "groundwire.orchestrator.panel.server", raising=False)
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    ran = repo.run("ui")
+    assert ran.code == 2 and "the ui extra" in ran.err
+
+
+@pytest.mark.slow
+def test_confirming_a_draft_in_chromium_changes_the_file(harbour, tab):
+    path = ".memory/notes/berths.md"
+    harbour.write({path: f"{harbour.read(path)}\n{MARKUP}\n\n|a|\n|-:|\n|1|\n"})
+    with panel(harbour) as (_, address):
+        tab.goto(address)
+        assert "token" not in tab.url and tab.evaluate("document.cookie") == ""
+        tab.get_by_role("link", name="Review").click()
+        tab.get_by_role("button", name="Confirm").click()
+        tab.get_by_text("Nothing waits").wait_for()
+    assert "status: active" in harbour.read(path) and "verification: confirmed" in harbour.read(path)
+
+
+@pytest.mark.slow
+def test_a_run_in_progress_refreshes_itself_and_keeps_the_readers_place(harbour, tab):
+    run = started(harbour)
+    with panel(harbour) as (_, address):
+        tab.goto(address.replace("/?", f"/runs/{run.id}?"))
+        run.emit(e.ToolUsed("work", "read_file", "charts/north.txt"))
+        tab.get_by_text("charts/north.txt").wait_for()
+        tab.locator("#step-1 summary").focus()
+        run.emit(e.Returned("work", "done", "Sounded.", ""))
+        run.emit(e.Warned("The chart is old."))
+        run.emit(e.RunEnded("blocked", "Which chart?"))
+        tab.get_by_text("Which chart?").wait_for()
+        assert tab.get_by_text("charts/north.txt").is_visible() and not tab.locator("[data-live]").count()
+        assert tab.evaluate("document.activeElement.parentElement.id") == "step-1"
+
+
+@pytest.mark.slow
+def test_the_html_report_is_styled_under_its_own_policy(finished, tab):
+    finished.run("report", "--html")
+    tab.goto((finished.run_folder / "report.html").as_uri())
+    assert tab.evaluate("getComputedStyle(document.querySelector('.badge')).fontWeight") == "600"
