@@ -103,7 +103,7 @@ class Trials:
             "exit code": code,
             "commits": repo.git("log", "--format=%s", f"{base}..").splitlines(),
             "code": [line for line in files if ".memory/" not in line],
-            "notes": [line.partition("\t")[2] for line in files if ".memory/" in line],
+            "notes": sum(".memory/" in line for line in files),
             "uncommitted": repo.git("status", "--porcelain"),
             "at most the request in flight was repeated": sum(repeats.values()) - len(repeats) <= 1,
             "processes left": _processes_in(repo.root),
