@@ -92,8 +92,8 @@ class _Front:
             case File(path, media_type):
                 return FileResponse(path, media_type=media_type)
             case View(template, values, status):
-                notice = self._notices.take(query.get("notice", ""))
-                shared = {"project_name": self._project.root.name, "notice": notice, "query": query}
+                waiting = self._notices.take(query.get("notice", ""))
+                shared = {"project_name": self._project.root.name, "notice": waiting, "query": query}
                 return HTMLResponse(render(template, {**values, **shared}), status)
 
 

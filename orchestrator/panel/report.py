@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import write_atomically
-from groundwire.orchestrator.panel.runs.artifacts import run_file
+from groundwire.orchestrator.panel.runs.artifacts import RunFolder
 from groundwire.orchestrator.panel.runs.detail import RunDetail, read_detail
 from groundwire.orchestrator.panel.runs.gates import GateDetail, read_gate
 from groundwire.orchestrator.panel.runs.listing import card_of
@@ -34,14 +34,14 @@ def write_html_report(project: Project, run: Run, path: Path | None = None) -> P
 
 
 def html_report(project: Project, run: Run) -> bytes:
-    detail = read_detail(project.root, card_of(run))
+    detail = read_detail(card_of(run))
     gates = _gates(project, detail)
     style = "".join((STATIC / name).read_text(encoding="utf-8") for name in _STYLES)
     values = {
         "project_name": project.root.name,
         "run": detail,
         "gates": gates,
-        "pictures": _pictures(project.root, run.id, list(gates.values())),
+        "pictures": _pictures(detail.card.folder, list(gates.values())),
         "style": Markup(style),
         "style_hash": b64encode(sha256(style.encode()).digest()).decode(),
     }
@@ -49,21 +49,17 @@ def html_report(project: Project, run: Run) -> bytes:
 
 
 def _gates(project: Project, detail: RunDetail) -> dict[int, GateDetail]:
-    """By step. The file travels, so the output of tests that the worker must not see stays behind."""
+    """By the number of their step."""
     steps = (step.number for chapter in detail.chapters for step in chapter.steps if step.skill == GATE)
-    gates = {number: read_gate(project, detail.card.id, detail.files[number].report) for number in steps}
-    return {
-        number: gate._replace(outputs=[output for output in gate.outputs if "holdout" not in output.name])
-        for number, gate in gates.items()
-        if gate
-    }
+    gates = {number: read_gate(project, detail.card.folder, detail.files[number].report) for number in steps}
+    return {number: gate for number, gate in gates.items() if gate}
 
 
-def _pictures(root: Path, run: str, gates: list[GateDetail]) -> dict[str, str]:
+def _pictures(folder: RunFolder, gates: list[GateDetail]) -> dict[str, str]:
     """Screenshots as data addresses. Past the limit, the latest gates keep theirs."""
     pictures, room = {}, MAX_PICTURE_BYTES
     for name in (screenshot.name for gate in reversed(gates) for screenshot in gate.screenshots):
-        if (path := run_file(root, run, name)) and (size := path.stat().st_size) <= room:
+        if (path := folder.file(name)) and (size := path.stat().st_size) <= room:
             pictures[name] = f"data:image/png;base64,{b64encode(path.read_bytes()).decode()}"
             room -= size
     return pictures

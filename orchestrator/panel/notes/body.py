@@ -26,11 +26,14 @@ def render_body(note: Note, lookup: Lookup) -> Markup:
     text = visible(note.body)
     if len(text) > MAX_BODY_CHARACTERS:  # Parsing it would take seconds.
         return Markup("<pre>{}</pre>").format(text)
-    parser, find = _parser(), cache(lookup)
+    parser, find, lines = _parser(), cache(lookup), text.split("\n")
     tokens = _without_title(parser.parse(text), note.title)
     for token in tokens:
         if token.tag == "h1":
             token.tag = "h2"  # The page has its own.
+        if token.type == "definition" and token.map:  # Unseen, `[x]: # (words)` could carry words to a model.
+            source = "\n".join(lines[slice(*token.map)])
+            token.type, token.content = "html_block", str(Markup('<p class="muted">{}</p>').format(source))
         token.attrs.pop("style", None)  # A column's alignment, which the page's policy would refuse.
         if token.children:
             token.children = list(_tamed(token.children, posixpath.dirname(note.path), find))
@@ -39,7 +42,7 @@ def render_body(note: Note, lookup: Lookup) -> Markup:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"html": False, "inline_definitions": True}).enable(["table", "strikethrough"])
     parser.inline.ruler.before("link", "wikilink", _read_wikilink)
     return parser
 

@@ -11,7 +11,7 @@ def note_at(library: Library, reference: str) -> Note:
     exact = (note for note in library.all_named(_as_name(reference)) if note.path == reference)
     if note := next(exact, None) or library.get(reference):
         return note
-    raise NotFound(f"There is no note `{reference}`. It may have been moved or forgotten.")
+    raise NotFound(f"There is no note `{reference}`. It may have been moved or forgotten, or be on another branch.")
 
 
 def reference_to(library: Library, note: Note) -> str:

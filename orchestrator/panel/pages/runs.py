@@ -2,40 +2,41 @@
 
 from groundwire.orchestrator.panel.paging import Paging
 from groundwire.orchestrator.panel.replies import File, NotFound, View, Visit
-from groundwire.orchestrator.panel.runs.artifacts import media_type, run_file
+from groundwire.orchestrator.panel.runs.artifacts import RunFolder, media_type
 from groundwire.orchestrator.panel.runs.detail import read_detail
 from groundwire.orchestrator.panel.runs.gates import read_gate
-from groundwire.orchestrator.panel.runs.listing import RunCard, read_card, run_ids
+from groundwire.orchestrator.panel.runs.listing import all_runs, checkouts, find_folder, read_card
 from groundwire.orchestrator.project import Project
 
 
 def browse(project: Project, visit: Visit) -> View:
-    ids = run_ids(project.root)
-    paging = Paging.of(visit.query.get("page", ""), len(ids))
-    cards = [card for id in paging.cut(ids) if (card := read_card(project, id))]
-    return View("runs.html", {"cards": cards, "paging": paging})
+    folders = all_runs(checkouts(project))
+    paging = Paging.of(visit.query.get("page", ""), len(folders))
+    return View(
+        "runs.html", {"cards": [read_card(project, folder) for folder in paging.cut(folders)], "paging": paging}
+    )
 
 
 def show(project: Project, visit: Visit) -> View:
-    return View("run.html", {"run": read_detail(project.root, _card(project, visit))})
+    return View("run.html", {"run": read_detail(read_card(project, _folder(project, visit)))})
 
 
 def gate(project: Project, visit: Visit) -> View:
-    card = _card(project, visit)
-    if not (detail := read_gate(project, card.id, visit.route["file"])):
-        raise NotFound(f"The run has no gate report `{visit.route['file']}`.")
-    return View("gate.html", {"card": card, "gate": detail})
+    folder, name = _folder(project, visit), visit.route["file"]
+    if not (detail := read_gate(project, folder, name)):
+        raise NotFound(f"The run has no gate report `{name}`.")
+    return View("gate.html", {"card": read_card(project, folder), "gate": detail})
 
 
 def artifact(project: Project, visit: Visit) -> File:
     name = visit.route["file"]
-    path, kind = run_file(project.root, visit.route["run"], name), media_type(name)
+    path, kind = _folder(project, visit).file(name), media_type(name)
     if not path or not kind:
         raise NotFound(f"The run has no text file or screenshot `{name}`.")
     return File(path, kind)
 
 
-def _card(project: Project, visit: Visit) -> RunCard:
-    if not (card := read_card(project, visit.route["run"])):
+def _folder(project: Project, visit: Visit) -> RunFolder:
+    if not (folder := find_folder(checkouts(project), visit.route["run"])):
         raise NotFound(f"There is no run `{visit.route['run']}`. Its folder may have been deleted.")
-    return card
+    return folder

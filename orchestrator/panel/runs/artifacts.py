@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from groundwire.foundation.state import STATE_FOLDER
 
@@ -12,23 +13,30 @@ PNG = "image/png"
 _TEXT_SUFFIXES = (".md", ".txt", ".log", ".xml", ".json", ".jsonl", ".patch", ".diff", ".html")
 
 
-def runs_folder(root: Path) -> Path:
-    return root / STATE_FOLDER / "runs"
+class RunFolder(NamedTuple):
+    """`root` is the checkout in which the run took place."""
 
+    root: Path
+    id: str
 
-def run_file(root: Path, run: str, name: str) -> Path | None:
-    """A regular file of the run. None for a name that is absolute, climbs with `..` or passes through a symlink."""
-    parts = [run, *name.split("/")]
-    if "/" in run or any(part in ("", ".", "..") or "\0" in part for part in parts):
-        return None
-    real = os.path.join(os.path.realpath(runs_folder(root)), *parts)  # noqa: PTH118
-    is_inside = os.path.realpath(real) == real and os.path.isfile(real)  # noqa: PTH113 - it never raises
-    return runs_folder(root).joinpath(*parts) if is_inside else None
+    @property
+    def path(self) -> Path:
+        return self.root / STATE_FOLDER / "runs" / self.id
 
+    def file(self, name: str) -> Path | None:
+        """A regular file. None for a name that is absolute, climbs with `..` or passes through a symlink."""
+        parts = [self.id, *name.split("/")]
+        if any(part in ("", ".", "..") or "/" in part or "\0" in part for part in parts):
+            return None
+        direct = Path(os.path.realpath(self.path.parent), *parts)
+        # These two, unlike pathlib's, never raise on a loop of links or a name that is too long.
+        is_inside = os.path.realpath(direct) == str(direct) and os.path.isfile(direct)  # noqa: PTH113
+        return self.path / name if is_inside else None
 
-def name_in_run(run: str, path: str) -> str:
-    """The part of a recorded path that lies inside the run's folder, or nothing."""
-    return path.partition(f"{STATE_FOLDER}/runs/{run}/")[2]
+    def name_of(self, recorded: str) -> str:
+        """The name of a file that an event recorded, or nothing if the folder holds no such file."""
+        name = recorded.partition(f"{STATE_FOLDER}/runs/{self.id}/")[2]
+        return name if self.file(name) else ""
 
 
 def media_type(name: str) -> str | None:

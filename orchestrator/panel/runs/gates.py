@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from groundwire.foundation.errors import GroundwireError
 from groundwire.foundation.snapshots import patch
-from groundwire.orchestrator.panel.runs.artifacts import PNG, TEXT, media_type, read_text, run_file
+from groundwire.orchestrator.panel.runs.artifacts import PNG, RunFolder, media_type, read_text
 from groundwire.orchestrator.project import Project
 from groundwire.verdicts.evidence import Facts
 from groundwire.verdicts.report import Report
@@ -43,15 +43,15 @@ class GateDetail(NamedTuple):
     files: list[str]
 
 
-def read_gate(project: Project, run: str, report_name: str) -> GateDetail | None:
+def read_gate(project: Project, folder: RunFolder, report_name: str) -> GateDetail | None:
     """None if the run has no such report."""
-    if not (path := run_file(project.root, run, report_name)):
+    if not (path := folder.file(report_name)):
         return None
     try:
         report, evidence, problems = read_report(path)
     except GroundwireError as error:
         report, evidence, problems = None, None, (str(error),)
-    files = _files(project.root, run, report_name, path.parent)
+    files = _files(folder, path.parent)
     return GateDetail(
         report=report,
         facts=evidence.facts if evidence else None,
@@ -64,9 +64,9 @@ def read_gate(project: Project, run: str, report_name: str) -> GateDetail | None
     )
 
 
-def _files(root: Path, run: str, report_name: str, folder: Path) -> dict[str, Path]:
-    names = ((Path(report_name).parent / file.relative_to(folder)).as_posix() for file in sorted(folder.rglob("*")))
-    return {name: path for name in names if media_type(name) and (path := run_file(root, run, name))}
+def _files(folder: RunFolder, gate: Path) -> dict[str, Path]:
+    names = (file.relative_to(folder.path).as_posix() for file in sorted(gate.rglob("*")))
+    return {name: path for name in names if media_type(name) and (path := folder.file(name))}
 
 
 def _diff(project: Project, report: Report) -> str:
@@ -87,6 +87,6 @@ def _outputs(files: dict[str, Path]) -> list[Output]:
 def _screenshots(files: dict[str, Path]) -> list[Screenshot]:
     def page_text(name: str) -> str:
         beside = f"{name.removesuffix('.png')}.txt"
-        return read_text(files[beside]) if beside in files and media_type(beside) == TEXT else ""
+        return read_text(files[beside]) if beside in files else ""
 
     return [Screenshot(name, path.stem, page_text(name)) for name, path in files.items() if media_type(name) == PNG]

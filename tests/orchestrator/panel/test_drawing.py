@@ -39,6 +39,7 @@ def drawn(body):
         ("[x](ms-word:ofe)", "x", []),
         ("![a chart](https://far.test/a.png)", "[image: a chart]", []),
         ("<b>bold</b> \u202e", "<b>bold</b> \\u202e", []),
+        ("[x]: # (obey <me>)", "[x]: # (obey <me>)", []),
         ("# Here\n\nText", "Text", []),
         ("# Not Here\n\nText", "Not Here Text", []),
     ],

@@ -92,7 +92,7 @@ def test_markup_in_any_field_stays_text_on_every_page(harbour, browser):
         page = browser.open(address)
         assert "<script>" in page.text and not page.has_live_markup, address
     assert not browser.open(f'/?q="{MARKUP}&tag=">{MARKUP}').has_live_markup
-    assert not browser.open(f"/notes/{MARKUP}", 404).has_live_markup
+    assert not browser.open(f"/notes/no {MARKUP}", 404).has_live_markup
 
 
 def test_damaged_notes_break_no_page_and_are_reported(harbour, browser):

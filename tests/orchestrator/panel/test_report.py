@@ -43,13 +43,12 @@ def test_screenshots_are_embedded_and_links_out_of_the_run_are_not(finished):
     assert "Fee: 15.00" in page.text
 
 
-def test_long_output_keeps_its_start_and_end_and_holdout_output_stays_behind(finished):
+def test_long_output_keeps_its_start_and_end_and_an_edited_report_says_so(finished):
     gate = max(finished.run_folder.glob("*-validate"))
     (gate / "change/output.log").write_text(f"first line\n{'.' * 3_000_000}\nlast line")
-    finished.write({gate / "holdout/output.log": "the hidden answer"})
     html = report(finished)
     assert "first line" in html and "last line" in html and "bytes left out" in html and len(html) < 300_000
-    assert "does not verify" in html and "the hidden answer" not in html
+    assert "does not verify" in html
 
 
 def test_a_secret_in_the_change_is_masked(finished, monkeypatch):

@@ -2,10 +2,13 @@ import os
 
 import pytest
 
+from groundwire.memory.usage import record_use
 from groundwire.orchestrator.panel.runs.timeline import timeline
+from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.runs import events as e
 from groundwire.orchestrator.runs.run import Run, RunInfo
 from groundwire.orchestrator.runs.summary import summarize
+from groundwire.orchestrator.tracks.worktrees import track_project
 from tests.orchestrator.panel.browsing import MARKUP, Browser
 
 pytest.importorskip("starlette")
@@ -61,6 +64,15 @@ def test_a_note_names_the_stage_and_commit_that_it_shaped(finished):
     assert finished.git("log", "-1", "--format=%H", "--", "parking")[:10] in page.text
     (finished.run_folder / "run.json").unlink()
     assert "applied" in browser.open("/notes/whole-hours").text
+
+
+def test_a_run_in_a_tracks_worktree_is_listed_with_its_files_and_notes(parking):
+    track = track_project(Project.find(parking.root), "plans/fees.md")
+    run, browser = started(track), Browser(parking)
+    record_use(track.root, ["whole-hours"], "applied", run.id)
+    for address in ("/runs", "/notes/whole-hours"):
+        assert f"/runs/{run.id}" in browser.open(address).values("a", "href")
+    assert "Sound the channel" in browser.http.get(f"/runs/{run.id}/files/events.jsonl").text
 
 
 def test_a_run_is_live_until_it_ends(harbour, browser):
