@@ -1,0 +1,1 @@
+"""What a fresh checkout lacks: uncommitted paperwork, ignored files and dependencies."""

@@ -1,0 +1,1 @@
+"""Bring the branches of green tracks together, and gate the result."""
