@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from groundwire.foundation.errors import UsageError
 from groundwire.memory.search.excerpts import excerpt
 from groundwire.modes.shifts.consent import is_go_ahead
+from groundwire.modes.shifts.replies import count_questions
 from groundwire.orchestrator.chat import framing, review
 from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.chat.state import CODE, Exchange
@@ -29,7 +30,7 @@ def code(turn: Turn) -> Signal:
     job = None
     if not line or is_go_ahead(line):
         job = agreed_job(chat)
-    elif review.has_substance(line):
+    elif _is_a_task(chat, line):
         job = Job(task=line)
     if job is None:
         chat.screen.remark(Line("code", "Each line is now a task for the worker. /architect or /ask goes back."))
@@ -45,14 +46,13 @@ def agreed_job(chat: Conversation) -> Job | None:
         return Job(task=state.stopped_task)
     if state.plan and read_plan(chat.project.root, chat.project.root / state.plan).open_stages:
         return Job(plan=str(chat.project.root / state.plan))
-    return Job(task=f"{_APPROACH}\n{state.design[-1].proposal}") if state.design else None
+    return Job(task=f"{_APPROACH}\n{_quoted(state.design[-1])}") if state.design else None
 
 
 def build(chat: Conversation, job: Job) -> None:
     """Run the track in view of the person. The conversation learns how it ended, and none of its transcript."""
     state = chat.state
-    # A plan stands for the design that led to it, and the task may be the last proposal itself.
-    design = [] if job.plan or not job.task else state.design
+    design = state.design if job.task else []  # A plan stands for the design that led to it.
     job = replace(job, context=_agreement(design, job.task, _binding_excerpts(chat)))
     stopped_before, state.stopped_task = state.stopped_task, job.task
     try:
@@ -65,7 +65,8 @@ def build(chat: Conversation, job: Job) -> None:
         raise
     state.runs = list(dict.fromkeys([*state.runs, result.run]))
     if result.outcome == "green":
-        state.stopped_task, state.design = "", []
+        built_design = job.task.startswith(_APPROACH) if job.task else bool(state.plan)
+        state.stopped_task, state.design = "", [] if built_design else state.design
     report = describe_result(result)
     chat.screen.report(report)
     chat.tell(framing.notice(f"The person had the worker run. Code reports:\n{report}"))
@@ -91,9 +92,17 @@ def _binding_excerpts(chat: Conversation) -> list[str]:
 
 
 def _agreement(design: Sequence[Exchange], task: str, excerpts: Sequence[str]) -> str:
-    steps = [
-        f"Person: {exchange.said}\nArchitect: {'(the task above)' if exchange.proposal in task else exchange.proposal}"
-        for exchange in design
-    ]
-    heading = ["How the design was settled. Where they differ, the later word holds."] if steps else []
+    steps = [text for exchange in design if (text := _quoted(exchange)) not in task]
+    heading = ["Earlier in the design. Where they differ, the later word holds."] if steps else []
     return "\n\n".join(filter(None, [*heading, *steps, framing.memory(excerpts, ())]))
+
+
+def _quoted(exchange: Exchange) -> str:
+    return f"Person: {exchange.said}\nArchitect: {exchange.proposal}"
+
+
+def _is_a_task(chat: Conversation, line: str) -> bool:
+    """A question may be a polite order, or only a question. The person knows which."""
+    if count_questions(line) and not review.states_something(line):
+        return chat.screen.approve("Give this to the worker as a task?")
+    return review.has_substance(line)

@@ -16,7 +16,9 @@ def in_architect(turn: Turn) -> Signal:
     state = turn.chat.state
     if turn.wanted and turn.wanted != state.mode:
         return _by_hand(turn)
-    if not turn.wanted and (state.design or state.plan) and is_go_ahead(turn.line, asked=state.offered_code):
+    # While a plan or a story is being written, "go ahead" means "write it".
+    buildable = state.plan or (state.design and not (turn.chat.skill and turn.chat.skill.writes))
+    if not turn.wanted and buildable and is_go_ahead(turn.line, asked=state.offered_code):
         turn.line = ""
         return "build"
     return "stay"

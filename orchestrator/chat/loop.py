@@ -1,6 +1,6 @@
 """Hold a conversation: read a line, take a turn, and outlive whatever goes wrong in it."""
 
-from collections.abc import Callable
+import shutil
 from dataclasses import dataclass, field
 
 from groundwire.foundation.errors import Blocked, GroundwireError, UsageError
@@ -63,25 +63,30 @@ class Chat:
         run = run or Run.create(self.project.root, RunInfo(kind="chat", subject=_TITLE), self.project.mask)
         chat = self.current = Conversation(Session(self.project, self.crew, run), screen, self.shifts)
         afresh = False
+        for line in greeting(chat):
+            screen.remark(line)
         with running(self.project, run, _TITLE, [Watcher(chat)]):
-            for line in greeting(chat):
-                screen.remark(line)
             try:
                 while (said := screen.read(_label(chat))) is not None:
                     chat.turn = screen.lines_read
-                    self._survive(chat, lambda: self._hear(chat, said))
+                    self._survive(chat, said)
             except Leave as leave:
                 afresh = leave.afresh
             finally:
                 self._part(chat)
             end_run(run, "green", "The conversation ended.")
+        if not chat.transcript.messages and not chat.notes_offered:
+            shutil.rmtree(run.folder, ignore_errors=True)
         return afresh
 
     def _hear(self, chat: Conversation, line: str) -> None:
         if len(line) > MAX_LINE:
             raise UsageError(f"The line is longer than {MAX_LINE:,} characters. Put it in a file, and attach that.")
-        if not (line := line.encode(errors="replace").decode().strip()):
+        typed = line.encode(errors="replace").decode().strip()
+        if not (line := self.project.mask(typed)):
             return
+        if line != typed:
+            chat.warn("A secret in your line was masked. Neither the model nor the disk gets it.")
         chat.record("prompt", line)
         replies = chat.transcript.turns
         if not run_command(chat, line):
@@ -93,10 +98,10 @@ class Chat:
         if chat.transcript.turns > replies:
             self.failure = None
 
-    def _survive(self, chat: Conversation, turn: Callable[[], None]) -> None:
+    def _survive(self, chat: Conversation, line: str) -> None:
         """However a turn ends, the history stays valid and the state is saved."""
         try:
-            turn()
+            self._hear(chat, line)
         except (Terminated, BrokenPipeError):
             raise
         except KeyboardInterrupt:

@@ -84,7 +84,7 @@ def _reply(turn: Turn) -> Signal:
         raise Blocked(_UNFINISHED[ending])
     if speaker.declared:
         return _follow_declarations(turn)
-    turn.reply, turn.under_review = chat.transcript.messages[-1].text, True
+    turn.reply, turn.under_review = chat.project.mask(chat.transcript.messages[-1].text), True
     _keep_recent(chat, turn.reply)
     return "replied"
 
@@ -136,7 +136,7 @@ def _settle(turn: Turn) -> Signal:
         chat.record("reply", turn.reply, sent_back=sorted(kinds))
         return "again"
     flags = [f"> **Warning:** this reply {objection.fault}, though it was sent back." for objection in objections]
-    chat.screen.answer(chat.project.mask("\n\n".join([turn.reply, *flags])))
+    chat.screen.answer("\n\n".join([turn.reply, *flags]))
     chat.record("reply", turn.reply, mode=chat.state.mode)
     return "done"
 
@@ -149,8 +149,11 @@ def _take_as_agreed(turn: Turn, *, proposes: bool) -> None:
         chat.grounding.acknowledge({id: shorten(review.sentence_citing(reply, name), 300) for id, name in new.items()})
     if proposes:
         state.owed = []
-    if (proposes or review.states_something(reply)) and not (chat.skill and (chat.skill.writes or turn.aside)):
+    dictated = turn.asks_how and review.states_something(turn.line)
+    is_design = not turn.aside and not (chat.skill and chat.skill.writes)
+    if is_design and (proposes or dictated or review.states_something(reply)):
         state.design = [*state.design, Exchange(turn.line[:MAX_KEPT_TEXT], reply[:MAX_KEPT_TEXT])][-KEPT_PROPOSALS:]
+        state.stopped_task = ""
     if state.offered_code:
         chat.screen.remark(Line("code", "Start coding? Say yes, or /code.", "bold"))
 

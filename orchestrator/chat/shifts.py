@@ -1,6 +1,6 @@
 """Grounding in a conversation: what a shift looks up, adds to the context and reports."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from groundwire.foundation.display import shorten
 from groundwire.memory.notes.note import Note
@@ -14,6 +14,7 @@ from groundwire.orchestrator.terminal.lines import Line
 MAX_NOTES = 5
 MAX_TOKENS = 1_000
 SMALLEST_EXCERPT = 100
+KEPT_FILES = 4
 
 
 def ground_subject(chat: Conversation, text: str, *, by_model: bool = False) -> list[Note]:
@@ -23,7 +24,7 @@ def ground_subject(chat: Conversation, text: str, *, by_model: bool = False) -> 
     """
     if not (shift := _new_in(chat, text)):
         return []
-    chat.state.grounded |= shift.keys
+    _note_grounded(chat, shift.keys, shift.files)
     new = _show(chat, _recall(chat, text, shift))
     names = _names(shift)
     if names or new or not by_model:
@@ -38,7 +39,7 @@ def ground_approach(chat: Conversation, text: str) -> list[Note]:
     found += _recall_background(chat, found)
     new = _show(chat, found, remind=True)
     if shift:
-        chat.state.grounded |= shift.keys
+        _note_grounded(chat, shift.keys, shift.files)
         if names := _names(shift):
             chat.record_shift("horizontal", ", ".join(names), [note.id for note in new])
     ids = [item.note.id for item in found]
@@ -51,7 +52,7 @@ def ground_approach(chat: Conversation, text: str) -> list[Note]:
 def ground_touch(chat: Conversation, path: str, shown: Sequence[str]) -> None:
     """The model read a file. Its tool has shown the notes on it already."""
     if f"file:{path}" not in chat.state.grounded or shown:
-        chat.state.grounded.add(f"file:{path}")
+        _note_grounded(chat, {f"file:{path}"}, [path])
         chat.record_shift("horizontal", path, shown)
 
 
@@ -66,6 +67,11 @@ def binding_notes(chat: Conversation, proposal: str) -> list[Note]:
 
 def owe(chat: Conversation, notes: Sequence[Note]) -> None:
     chat.state.owed = [note.id for note in notes if _binds(note)]
+
+
+def _note_grounded(chat: Conversation, keys: Set[str], files: Sequence[str]) -> None:
+    chat.state.grounded.update(keys)
+    chat.state.files = [*chat.state.files, *files][-KEPT_FILES:]
 
 
 def _binds(note: Note) -> bool:
@@ -93,13 +99,14 @@ def _recall(chat: Conversation, text: str, shift: HorizontalShift | None) -> lis
 
 
 def _recall_background(chat: Conversation, found: Sequence[Excerpt]) -> list[Excerpt]:
-    """A "how" question seldom repeats its subject, so the person's earlier lines fill the room that is left."""
+    """A "how" question seldom repeats its subject, so earlier lines and files fill the room that is left."""
     background = "\n".join(reversed(chat.state.said))
     limit, tokens = MAX_NOTES - len(found), MAX_TOKENS - sum(count_tokens(item.text) for item in found)
-    if not background or limit <= 0 or tokens < SMALLEST_EXCERPT:
+    files = chat.state.files
+    if not (background or files) or limit <= 0 or tokens < SMALLEST_EXCERPT:
         return []
     known = [item.note.id for item in found]
-    return chat.project.library.recall(background, exclude=known, limit=limit, tokens=tokens)[:limit]
+    return chat.project.library.recall(background, files=files, exclude=known, limit=limit, tokens=tokens)[:limit]
 
 
 def _show(chat: Conversation, found: Sequence[Excerpt], *, remind: bool = False) -> list[Note]:

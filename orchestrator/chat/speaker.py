@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from groundwire.modes.mode import Mode, builtin_modes
 from groundwire.orchestrator.agent.loop import Agent, Step
@@ -12,6 +13,7 @@ from groundwire.orchestrator.chat.state import ARCHITECT
 from groundwire.orchestrator.graphs import InterruptChannel
 from groundwire.orchestrator.runs.budget import Budget
 from groundwire.skills.tools.conversation_tools import Shift, remember_tool, shift_tool
+from groundwire.skills.tools.tool import Tool
 from groundwire.skills.tools.toolbox import Toolbox
 
 
@@ -57,7 +59,7 @@ def toolbox(chat: Conversation, declared: list[Shift]) -> Toolbox:
     permissions = session.permissions(chat.mode, granted=chat.skill.writes if chat.skill else ())
     files = CheckedFiles(chat.project.root, permissions, chat.project.mask)
     workspace = replace(session.workspace(permissions, chat.grounding, session.run.folder, channel), files=files)
-    own = [shift_tool(declared.append), remember_tool(partial(remember, chat, channel))]
+    own: list[Tool[Any]] = [shift_tool(declared.append), remember_tool(partial(remember, chat, channel))]
     tools = Toolbox(permissions, workspace, own)
     tools.schemas = Toolbox(session.permissions(builtin_modes()[ARCHITECT]), workspace, own).schemas
     return tools

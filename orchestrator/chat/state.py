@@ -31,6 +31,8 @@ class ChatState(Struct, kw_only=True):
     owed: list[str] = []
     """Critical notes that the next proposal must answer."""
     said: list[str] = []
+    files: list[str] = []
+    """The person's last few lines, and the last few files named or read: what a "how" question is about."""
     recent: list[str] = []
     """The last few turns of both sides, replies that were sent back included: what the brake examines."""
     design: list[Exchange] = []

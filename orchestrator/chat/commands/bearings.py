@@ -14,7 +14,7 @@ from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.plans.display import describe_plan
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.plans.reading import active_plan, read_plan
-from groundwire.skills.objections import cited
+from groundwire.orchestrator.reflection.explore import describe_exploration, explore
 from groundwire.skills.rules import read_rules
 
 MAX_ENTITIES = 60
@@ -23,8 +23,6 @@ MAX_PLAN = 6_000
 
 def mem_explore(chat: Conversation, line: str) -> None:
     """The emergency brake. Its report stays in the context, and the next proposal must answer its critical notes."""
-    from groundwire.orchestrator.reflection.explore import describe_exploration, explore
-
     proposals = [*chat.state.recent, *filter(None, [line])]
     if not proposals:
         raise UsageError("Nothing has been proposed yet. Say what to check: /mem-explore TEXT.")
@@ -33,8 +31,8 @@ def mem_explore(chat: Conversation, line: str) -> None:
         found = explore(chat.project, proposals, models=chat.session.crew.models, listeners=[partial(follow, chat)])
     report = describe_exploration(found)
     chat.screen.answer(chat.project.mask(report))
-    notes = list(filter(None, map(chat.project.library.get, cited(report))))
-    chat.grounding.mark_shown("search", [note for note in notes if note.invariants in report])
+    notes = list(filter(None, map(chat.project.library.get, found.notes)))
+    chat.grounding.mark_shown("search", notes)
     shifts.owe(chat, notes)
     chat.state.offered_code = False
     chat.tell(framing.notice(f"The person pulled the brake. Drop your line of thought, and go on from this:\n{report}"))

@@ -3,6 +3,7 @@
 from groundwire.foundation.display import shorten
 from groundwire.foundation.errors import UsageError
 from groundwire.memory.writing.draft import NoteDraft
+from groundwire.orchestrator.chat import review
 from groundwire.orchestrator.chat.commands.track import run_apart
 from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.chat.graph import take_turn
@@ -11,6 +12,7 @@ from groundwire.orchestrator.chat.speaker import fits_inline
 from groundwire.orchestrator.chat.state import CODE
 from groundwire.orchestrator.chat.turn import Turn
 from groundwire.skills.brief import Brief
+from groundwire.skills.objections import cited
 from groundwire.skills.places import PROJECT_FOLDER
 
 MAX_TITLE = 100
@@ -35,14 +37,22 @@ def call_skill(name: str, chat: Conversation, line: str) -> None:
 
 
 def mem(chat: Conversation, line: str) -> None:
-    """An aside, after which the conversation is where it was. What the person typed is kept whatever the model does."""
-    state, skill = chat.state, chat.session.crew.skills[MEM]
-    before, written = (state.mode, state.skill), chat.notes_offered
+    """An aside, after which the conversation is where it was.
+
+    If the model neither writes a note nor points to one that exists, the person's own words become the note.
+    """
+    state = chat.state
+    before, offered = (state.mode, state.skill), chat.notes_offered
+    turn = Turn(chat, line or f"/{MEM}", wanted=chat.session.crew.skills[MEM].mode, aside=True)
     state.skill = MEM
     try:
         if not line or chat.session.crew.models.available(chat.model_key):
-            take_turn(Turn(chat, line or f"/{MEM}", wanted=skill.mode, aside=True))
+            take_turn(turn)
     finally:
         state.mode, state.skill = before
-    if line and chat.notes_offered == written:
-        keep(chat, NoteDraft("note", shorten(line.partition("\n")[0], MAX_TITLE), line))
+    if chat.notes_offered > offered:
+        return
+    if review.states_something(line) and not cited(turn.reply):
+        keep(chat, NoteDraft("note", shorten(line.partition("\n")[0], MAX_TITLE), line), vouched=True)
+    else:
+        chat.warn("No note was written.")

@@ -1,0 +1,142 @@
+"""A long scripted conversation: what survives compaction, and how much of what is sent is grounding.
+
+python -m benchmarks.conversation [--turns 200] [--window 10000]
+"""
+
+import argparse
+import contextlib
+import io
+import json
+import re
+import subprocess
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from groundwire.orchestrator.chat.loop import Chat
+from groundwire.orchestrator.chat.screens.pipe import PipeScreen
+from groundwire.orchestrator.chat.shift_log import ShiftLog
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.providers.messages import Message, Reply, Usage
+from groundwire.orchestrator.providers.models import Models
+from groundwire.orchestrator.runs.events import Compacted
+
+RULE = "No module reads the clock: the time is passed in."
+INVARIANTS = {
+    "berths": "A berth is never promised to two vessels for overlapping tides.",
+    "manifests": "A manifest is immutable once customs has stamped it.",
+    "cranes": "A crane's rated load is checked before every lift, with no override.",
+    "tariffs": "Tariffs are whole pence, rounded once, on the final line.",
+    "pilots": "A pilot rests eleven hours between two passages.",
+    "reefers": "A chilled container is never without power for more than twenty minutes.",
+    "gates": "A lorry leaves only with a release code that matches its seal.",
+    "dredging": "Charted depth is the shallowest of the last three soundings.",
+    "moorings": "Mooring gangs are booked in pairs, one for each end.",
+    "bunkers": "Fuel is never transferred while passengers are boarding.",
+}
+_WHO = ("night shift", "harbour master", "shipping agent", "finance office", "duty clerk")
+_WORRY = ("gets muddled on busy mornings", "wants fewer phone calls", "keeps a paper copy", "often hears too late")
+_ROUTINE_REPLY = (
+    "That fits what you told me before. The people affected mostly need to see the same picture at the same moment, "
+    "and to know whom to ring when it changes. I have added it to the list of things that the first version must get "
+    "right, and it does not alter anything that we have settled so far. Is anyone else affected by it?"
+)
+
+
+class Measured(NamedTuple):
+    requests: int
+    compactions: int
+    acknowledged: int
+    missing: list[str]
+    grounding_share: float
+    broken_prefixes: int
+    tool_lists: int
+
+
+class Respondent:
+    """Answers in about 60 words, cites the note on each file that it is asked about, and measures each request."""
+
+    name = "scripted"
+
+    def __init__(self, window):
+        self.context_window = window
+        self.last, self.tool_lists = [], set()
+        self.requests = self.sent = self.grounding = self.rewritten = 0
+
+    def reply(self, messages, tools, **_):
+        schemas = json.dumps(tools)
+        size = len(schemas) + sum(len(message.text) for message in messages)
+        self.requests += 1
+        self.sent += size
+        self.grounding += sum(len(message.text) for message in messages if message.text.startswith("<memory>"))
+        self.rewritten += messages[: len(self.last)] != self.last
+        self.last = list(messages)
+        self.tool_lists.add(schemas)
+        asked = re.search(r"port/(\w+)\.py", messages[-1].text)
+        text = f"I planned a shortcut, but [[{asked[1]}]] rules it out, so we check first." if asked else _ROUTINE_REPLY
+        return Reply(Message("assistant", text), Usage(1, size // 4, len(text) // 4))
+
+
+def lay_out(root: Path):
+    files = {"specs/RULES.md": f"# Rules\n\n- {RULE}\n"}
+    for name, invariant in INVARIANTS.items():
+        files[f"port/{name}.py"] = ""
+        files[f".memory/decisions/{name}.md"] = (
+            f"---\nid: {name}\ntitle: How {name} are handled\nanchors: ['file:port/{name}.py']\n---\n"
+            f"## Decision\n\nOne module owns {name}, and others ask it.\n\n## Invariants\n\n- {invariant}\n"
+        )
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+    subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
+
+
+def script(turns: int):
+    """Business talk, with a design question on a new file at even intervals through the first half."""
+    worries = [f"The {who} {worry}, and that should get better." for who, worry in product(_WHO, _WORRY)]
+    lines = [worries[turn % len(worries)] for turn in range(turns)]
+    for place, name in enumerate(INVARIANTS):
+        lines[1 + place * (turns // 2) // len(INVARIANTS)] = f"How should we implement the change in port/{name}.py?"
+    return lines
+
+
+def measure(root: Path, turns: int, window: int) -> Measured:
+    lay_out(root)
+    model = Respondent(window)
+    chat = Chat.open(Project.find(root), ShiftLog(None), Models({}, model))
+    with contextlib.redirect_stderr(io.StringIO()):
+        chat.hold(PipeScreen(iter(script(turns)), io.StringIO()))
+    acknowledged = chat.current.grounding.state.acknowledged
+    compactions = sum(isinstance(event, Compacted) for event in chat.current.session.run.events())
+    last = "\n".join(message.text for message in model.last)
+    return Measured(
+        requests=model.requests,
+        compactions=compactions,
+        acknowledged=len(acknowledged),
+        missing=[text for text in (RULE, *(INVARIANTS[id] for id in acknowledged)) if text not in last],
+        grounding_share=model.grounding / model.sent,
+        broken_prefixes=model.rewritten - compactions,
+        tool_lists=len(model.tool_lists),
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=200)
+    parser.add_argument("--window", type=int, default=10_000, help="the model's context window, in tokens")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.process_time()
+        found = measure(Path(folder), arguments.turns, arguments.window)
+        seconds = time.process_time() - began
+    print(f"{arguments.turns} turns, {found.requests} requests, {found.compactions} compactions")
+    print(f"acknowledged invariants: {found.acknowledged}; missing from the last request: {found.missing or 'none'}")
+    print(f"grounding: {found.grounding_share:.1%} of the characters sent (target: under 10%)")
+    print(f"requests rewritten outside a compaction: {found.broken_prefixes}; tool lists: {found.tool_lists}")
+    print(f"CPU: {1000 * seconds / arguments.turns:.0f} ms a turn")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+import shutil
+from pathlib import Path
+
+from groundwire.memory.journal.handoff import load_handoff
+from groundwire.testing import call, finish
+from tests.orchestrator.chat.talking import HOW, PROPOSAL, WISH, talk
+from tests.support.parking import BARRIER_INVARIANT, RULE, write
+
+EXAMPLE = Path(__file__).parents[4] / "examples/extending"
+NOTE = call("remember", title="Season tickets never expire mid-stay", body="A stay ends on the ticket it began on.")
+
+
+def skill(metadata, name="survey"):
+    return {f".agents/skills/{name}/SKILL.md": f"---\ndescription: Count.\nmetadata: {metadata}\n---\nCount the bays."}
+
+
+def test_an_unknown_command_never_reaches_the_model_but_a_path_does(parking):
+    held = talk(parking, "/bluprint now", "/etc/hosts is missing a line.")
+    assert "Did you mean /blueprint?" in held.err
+    assert len(held.requests) == 1 and "bluprint" not in held.requests[0].text
+
+
+def test_the_example_adds_a_skill_and_a_mode(parking):
+    shutil.copytree(EXAMPLE, parking.root, dirs_exist_ok=True)
+    steps = [write("CHANGELOG.md", "1.0"), write("parking/new.py", ""), "Added.", write("docs/fees.md", "Fees")]
+    held = talk(parking, "/help", "/release-notes 1.0", "/writer Explain.", chat=[*steps, write("CHANGELOG.md", "2")])
+    assert "/release-notes" in held.out and "/writer" in held.out
+    assert "Read the ticked stages" in held.requests[0].text and "Writer mode" in held.requests[0].text
+    assert (parking.read("CHANGELOG.md"), parking.read("docs/fees.md")) == ("1.0", "Fees")
+    assert not (parking.root / "parking/new.py").exists()
+    assert held.turns("vertical") == [2]
+
+
+def test_a_project_overrides_a_skills_words_and_keeps_its_mode(parking):
+    parking.write(skill("{}", "grill"))
+    held = talk(parking, "/grill")
+    assert "Count the bays." in held.requests[0].text and held.state.mode == "ask"
+
+
+def test_a_skill_that_needs_a_shell_gets_a_context_of_its_own(parking):
+    parking.write(skill("{mode: diagnosis}"))
+    held = talk(parking, WISH, "/survey level two", survey=[finish("Forty bays.")])
+    [request] = held.cast["survey"].requests
+    assert {"shell", "ask_user"} <= request.tools and WISH not in request.text
+    assert "Forty bays." in held.out
+
+
+def test_a_skill_with_an_unknown_mode_names_its_file(parking):
+    parking.write(skill("{mode: wizard}"))
+    assert ".agents/skills/survey/SKILL.md: there is no mode `wizard`" in talk(parking, "/survey").err
+
+
+def test_a_models_note_is_a_draft_unless_the_person_vouches_for_it(parking):
+    other = call("remember", title="Motorbikes park free", body="They use the kerb, not a bay.")
+    held = talk(parking, "/mem", "/mem", "yes", chat=[NOTE, "Kept.", other, "Kept."])
+    library = held.chat.project.library
+    assert library.get("Season tickets never expire mid-stay").status == "draft"
+    assert library.get("Motorbikes park free").status == "active"
+    assert (held.state.mode, held.state.skill) == ("ask", "")
+    assert len(held.chat.memory_diff) == 2
+
+
+def test_the_model_cannot_remember_unbidden(parking):
+    talk(parking, WISH, "yes", chat=[NOTE])
+    assert parking.git("status", "--porcelain") == ""
+
+
+def test_mem_keeps_the_persons_words_when_the_model_does_nothing(parking):
+    held = talk(parking, *["/mem Coaches need two bays each."] * 2)
+    [change] = held.chat.memory_diff
+    assert "Coaches need two bays each." in parking.read(change.removeprefix("created "))
+    assert "unchanged" in held.err
+
+
+def test_the_next_conversation_is_primed_with_the_handoff_of_the_last(parking):
+    talk(parking, WISH, HOW, "/handoff Ask finance about the ceiling", chat=["Who?", PROPOSAL])
+    talk(parking, "/help")
+    held = talk(parking, "/prime", "Thanks.")
+    for text in (RULE, WISH, "Ask finance", "Proposed, not built", "Cap the daily fee"):
+        assert text in held.out and text in held.requests[0].text
+
+
+def test_a_handoff_is_left_without_being_asked_for(parking):
+    talk(parking, WISH, chat=["All the tests pass."])
+    handoff = load_handoff(parking.root)
+    assert (handoff.goal, handoff.worked) == (WISH, ())
+
+
+def test_the_brake_examines_even_a_reply_that_was_sent_back_and_its_report_stays(parking):
+    drift = "Let's add a lock to parking/barrier.py and keep its state in Redis."
+    held = talk(parking, WISH, "/mem-explore", "Thanks.", "/compact", "Thanks.", chat=[drift])
+    assert "[[fail-open]]" in held.out
+    assert "pulled the brake" in held.requests[-2].last
+    assert BARRIER_INVARIANT in held.requests[-1].text
+    assert parking.git("status", "--porcelain") == ""

@@ -1,0 +1,82 @@
+import pytest
+
+from groundwire.memory.journal.handoff import load_handoff
+from groundwire.testing import call, finish
+from tests.orchestrator.chat.talking import HOW, PROPOSAL, WISH, talk
+from tests.support.parking import ADD_CAP, CAPPED, INVARIANT, PLAN, PLAN_HEAD, shell, write
+
+
+def test_the_model_can_offer_code_but_not_enter_it(parking):
+    held = talk(parking, HOW, "Yes, but not yet.", "Yes.", chat=[call("shift", to="code"), PROPOSAL])
+    assert "Start coding?" in held.err
+    assert held.cast["work"].requests == []
+    assert held.state.mode == "architect"
+
+
+def test_a_yes_to_the_offer_starts_a_fresh_context_from_the_approach_and_its_notes(parking):
+    steps = ["Who?", call("shift", to="code"), PROPOSAL]
+    held = talk(parking, WISH, HOW, "Yes.", "Thanks!", chat=steps, work=ADD_CAP)
+    first = held.cast["work"].requests[0]
+    assert PROPOSAL in first.text and INVARIANT in first.text and WISH not in first.text
+    assert "ask_user" in first.tools and "ask_user" not in held.cast["prepare"].requests[0].tools
+    assert held.out.count("green: ") == 1 and parking.read("parking/fees.py") == CAPPED
+    assert held.state.mode == "code"
+
+
+def test_a_go_ahead_starts_nothing_before_there_is_a_design_or_while_a_plan_is_due(parking):
+    held = talk(parking, WISH, "Go ahead.", HOW, "/blueprint", "Go ahead.", chat=["Who?", "Why?", PROPOSAL])
+    assert held.cast["prepare"].requests == []
+
+
+def test_in_code_a_line_is_a_task_and_commands_wait_for_approval(parking):
+    work = [shell("touch approved"), shell("touch declined"), *ADD_CAP]
+    held = talk(parking, "/code", "Why is that?", "Cap the daily fee", "y", "/cost", work=work)
+    assert "# Task: Cap the daily fee" in held.cast["work"].requests[0].text
+    assert (parking.root / "approved").exists() and not (parking.root / "declined").exists()
+    assert "its runs" in held.out
+
+
+def test_from_grill_through_blueprint_and_autopilot_to_a_green_commit_and_a_note(parking):
+    parking.write({PLAN: None})
+    parking.commit()
+    plan = PLAN_HEAD + "- [ ] Cap the daily fee\n  - kind: feature\n  - files: parking/fees.py\n"
+    lesson = {"title": "The cap applies after rounding", "body": "## Decision\n\nRound first, then cap the day."}
+    held = talk(
+        parking,
+        *(f"/grill {WISH}", "Fifteen a day.", HOW, "/blueprint", "/autopilot"),
+        chat=[call("ask_user", question="What is fair?"), "For all?", PROPOSAL, write("plans/cap.md", plan), "Ready."],
+        work=ADD_CAP,
+        step_done=[finish(notes=[lesson])],
+    )
+    assert held.requests[1].results == ["Fifteen a day."]
+    assert held.turns("vertical") == [3]
+    assert "ask_user" not in held.cast["work"].requests[0].tools
+    stage = parking.git("show", "--name-only", "--format=%s", "HEAD^").splitlines()
+    [captured] = [path for path in stage if path.startswith(".memory/")]
+    assert "Cap the daily fee" in stage[0] and {"parking/fees.py", "plans/cap.md"} <= set(stage)
+    assert "Round first" in parking.read(captured) and "- [x]" in parking.read("plans/cap.md")
+    assert held.chat.memory_diff == [f"created {captured}"]
+    assert [outcome.what for outcome in load_handoff(parking.root).worked] == ["Cap the daily fee"]
+    assert parking.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("line", ["/autopilot plans/fees.md --max-pases 3", "/work --kind", "/finalize"])
+def test_a_bad_call_of_the_track_starts_nothing(parking, line):
+    held = talk(parking, line)
+    assert "error" in held.err and held.cast.requests == []
+
+
+def test_single_steps_report_to_the_person_and_to_the_model(parking):
+    parking.write({"parking/fees.py": "def fee_cents(minutes):\n    return 0\n", "gate.pem": "lantern"})
+    lesson = {"title": "Zero is no fee", "body": "A stub hid the rounding."}
+    held = talk(
+        parking,
+        *("/validate", "/diagnose", "/prepare Mend the fee", "/step-done", "Thanks."),
+        prepare=[finish("Start at the fee.")],
+        step_done=[finish(notes=[lesson])],
+    )
+    for result in ("defect", "located: It takes max.", "Start at the fee."):
+        assert result in held.out and result in held.requests[0].text
+    record = held.cast["step-done"].requests[0].text
+    assert "+    return 0" in record and "lantern" not in record
+    assert held.chat.project.library.get("Zero is no fee").status == "draft"

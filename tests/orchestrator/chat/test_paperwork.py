@@ -1,0 +1,45 @@
+import pytest
+
+from groundwire.foundation.errors import Refusal
+from groundwire.orchestrator.chat.paperwork import check_plan
+from groundwire.testing import call
+from tests.orchestrator.chat.talking import talk
+from tests.support.parking import PLAN, PLAN_HEAD, write
+
+CLOSED = PLAN_HEAD + "- [x] Charge by the hour\n  - kind: feature\n"
+OPEN = "- [ ] Cap the fee\n  - kind: feature\n  - files: parking/fees.py\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "cause"),
+    [
+        (PLAN, None, "Just prose.", "no stages"),
+        (PLAN, None, "- [ ] One\n  - kind: magic\n", "fees.md:2"),
+        (PLAN, None, CLOSED, "only a green gate"),
+        (PLAN, CLOSED, PLAN_HEAD + OPEN, "is closed"),
+        (PLAN, CLOSED + "  - kind: magic\n", OPEN, "must mend"),
+        ("plans/run.sh", None, OPEN, "NAME.md"),
+    ],
+)
+def test_a_plan_that_would_not_parse_or_rewrites_the_past_is_refused(path, before, after, cause):
+    with pytest.raises(Refusal, match=cause):
+        check_plan(path, before and before.encode(), after.encode())
+
+
+def test_blueprint_amends_open_stages_and_leaves_closed_ones(parking):
+    parking.commit({PLAN: CLOSED + OPEN})
+    steps = [
+        call("edit_file", path=PLAN, old="by the hour", new="by the day"),
+        write(PLAN, "Nothing."),
+        call("edit_file", path=PLAN, old="Cap the fee", new="Cap the daily fee"),
+    ]
+    held = talk(parking, f"/blueprint {PLAN}", chat=steps)
+    assert parking.read(PLAN) == CLOSED + OPEN.replace("the fee", "the daily fee")
+    assert "+- [ ] Cap the daily fee" in held.err
+
+
+def test_a_plan_with_no_kind_or_files_is_sent_back(parking):
+    steps = [write("plans/cap.md", "- [ ] Cap the fee\n"), "Written.", write("plans/cap.md", OPEN), "Filled in."]
+    held = talk(parking, "/blueprint", chat=steps)
+    assert "stage 1 has no `kind:` or `files:`" in held.requests[2].last
+    assert held.out == "Filled in.\n\n"

@@ -1,0 +1,59 @@
+import pytest
+
+from groundwire.testing import call, say, together
+from tests.orchestrator.chat.talking import CODE, HOW, PROPOSAL, WISH, talk
+from tests.support.parking import BARRIER_INVARIANT, FEES
+
+PATCH = "Per [[whole-hours]]:\n```diff\n-    return 1\n+    return 2\n```"
+FAULTS = [
+    (WISH, CODE, "holds an implementation"),
+    (WISH, "Who complains? How often do they park?", "asks 2 questions"),
+    (WISH, "As [[moon-tariff]] says, nights are free.", "`moon-tariff`"),
+    (WISH, '<tool_call>{"name": "search"}</tool_call>', "tool call as text"),
+    (HOW, PATCH, "holds a patch"),
+    (HOW, "Charge by the minute and cut the sum off at fifteen.", "passes over [[whole-hours]]"),
+]
+
+
+@pytest.mark.parametrize(("line", "reply", "fault"), FAULTS)
+def test_a_faulty_reply_is_sent_back_and_never_printed(parking, line, reply, fault):
+    held = talk(parking, line, chat=[reply, "Which stays?"])
+    assert fault in held.requests[1].last
+    assert held.out == "Which stays?\n\n"
+
+
+@pytest.mark.parametrize(("line", "reply", "fault"), [FAULTS[0], FAULTS[2], FAULTS[5]])
+def test_a_second_offence_reaches_the_person_with_a_warning(parking, line, reply, fault):
+    held = talk(parking, line, chat=[reply] * 5)
+    assert len(held.requests) == 2
+    assert held.out.count(reply) == 1
+    assert fault in held.out.partition("Warning")[2]
+
+
+def test_quoting_a_file_that_was_read_is_no_implementation(parking):
+    quotation = f"Today it reads:\n```python\n{FEES}```"
+    held = talk(parking, WISH, chat=[call("read_file", path="parking/fees.py"), quotation])
+    assert held.out.strip() == quotation
+
+
+def test_a_note_that_was_cited_once_need_not_be_cited_again(parking):
+    held = talk(parking, HOW, HOW, chat=[PROPOSAL, "Add a second function to parking/fees.py for the weekly cap."])
+    assert len(held.requests) == 2
+
+
+def test_a_note_is_still_owed_after_a_question(parking):
+    held = talk(parking, HOW, "Fifteen.", chat=["What is the ceiling?", "Let's use a Redis counter for it.", PROPOSAL])
+    assert "passes over [[whole-hours]]" in held.requests[2].last
+
+
+def test_a_proposal_of_the_models_own_is_made_again_after_grounding(parking):
+    drift = "Let's add a lock to parking/barrier.py and keep its state in Redis."
+    held = talk(parking, WISH, chat=[drift, "I planned a lock, but [[fail-open]] rules it out."])
+    assert BARRIER_INVARIANT in held.requests[1].last
+    assert "Redis" not in held.out and "rules it out" in held.out
+
+
+def test_words_beside_a_tool_call_cannot_smuggle_code_past_review(parking):
+    look = call("search", pattern="fee")
+    held = talk(parking, WISH, chat=[together(say(CODE), look), together(say("Looking."), look), "Who?"])
+    assert held.out == "Looking.\n\nWho?\n\n"

@@ -1,0 +1,62 @@
+from groundwire.testing import call
+from tests.orchestrator.chat.talking import WISH, talk
+from tests.support.parking import BARRIER_INVARIANT, INVARIANT, RULE, note
+
+
+def test_a_file_is_grounded_on_its_first_mention_and_a_routine_turn_adds_nothing(parking):
+    held = talk(parking, "", "/help", "What does barrier.py do?", "Thanks, go on.", "And parking/barrier.py?")
+    assert held.shifts == [{"event": "shift", "axis": "horizontal", "turn": 3, "notes": ["fail-open"]}]
+    assert held.requests[1].last == "Thanks, go on."
+    assert held.requests[-1].text.count(BARRIER_INVARIANT) == 1
+    assert held.err.count("[[fail-open]]") == 1
+
+
+def test_a_bare_how_question_is_about_the_files_that_came_before_it(parking):
+    held = talk(parking, "See parking/fees.py.", "How should we implement it?")
+    assert held.shifts[-1] == {"event": "shift", "axis": "vertical", "turn": 2, "notes": ["whole-hours"]}
+    assert held.requests[-1].text.count(INVARIANT) == 1
+
+
+def test_a_trigger_that_finds_no_note_is_still_an_event(parking):
+    held = talk(parking, "Gardeners water tulips.")
+    assert [(shift["axis"], shift["notes"]) for shift in held.shifts] == [("horizontal", [])]
+    assert "<memory>" not in held.requests[0].last
+
+
+def test_the_model_shifts_by_naming_a_file_by_reading_one_and_by_declaring(parking):
+    for step in (
+        "That is the job of parking/barrier.py today.",
+        call("read_file", path="./parking/barrier.py"),
+        call("shift", to="subject", about="the barrier when the power fails"),
+    ):
+        held = talk(parking, "Hello.", "Thanks.", chat=[step])
+        assert [(shift["turn"], shift["notes"]) for shift in held.shifts if shift["notes"]] == [(1, ["fail-open"])]
+        assert held.requests[-1].text.count(BARRIER_INVARIANT) == 1
+        assert held.state.mode == "ask"
+
+
+def test_a_model_that_only_declares_shifts_is_stopped(parking):
+    held = talk(parking, WISH, chat=[call("shift", to="subject")] * 20)
+    assert "repeating itself" in held.err
+    assert len(held.requests) < 20
+
+
+def test_a_note_or_a_rule_that_changes_on_disk_is_shown_again(parking):
+    changed = {
+        ".memory/decisions/whole-hours.md": note("whole-hours", "Hours", "Half hours count.", "parking/fees.py"),
+        "specs/RULES.md": "- Names are in English.\n",
+    }
+    held = talk(parking, "What is in parking/fees.py?", lambda: parking.write(changed), "Thanks.", "Thanks.")
+    assert INVARIANT in held.requests[0].text and RULE in held.requests[0].text
+    assert "Half hours count." in held.requests[1].last and "Names are in English." in held.requests[1].last
+    assert held.requests[2].last == "Thanks."
+
+
+def test_attachments_honour_hidden_paths_and_line_ranges(parking):
+    parking.write({".env": "GATE_PIN=lantern", "a b.txt": "one\ntwo\nthree\n"})
+    held = talk(parking, 'See @parking/fees.py, @.env, @../outside.txt and @"a b.txt:2-2". Ask @maria or a@b.org.')
+    sent = held.requests[0].text
+    assert "def fee_cents" in sent and INVARIANT in sent
+    assert "two" in sent.partition('<file path="a b.txt">')[2] and "three" not in sent.partition("a b.txt")[2]
+    assert "lantern" not in sent
+    assert held.err.count("Not attached") == 2
