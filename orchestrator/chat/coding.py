@@ -41,11 +41,11 @@ def code(turn: Turn) -> Signal:
 
 def agreed_job(chat: Conversation) -> Job | None:
     """A task that stopped short of green, else the plan that was written here, else the last proposal."""
-    state = chat.state
+    state, plan = chat.state, chat.project.root / chat.state.plan
     if state.stopped_task:
         return Job(task=state.stopped_task)
-    if state.plan and read_plan(chat.project.root, chat.project.root / state.plan).open_stages:
-        return Job(plan=str(chat.project.root / state.plan))
+    if plan.is_file() and read_plan(chat.project.root, plan).open_stages:
+        return Job(plan=str(plan))
     return Job(task=f"{_APPROACH}\n{_quoted(state.design[-1])}") if state.design else None
 
 

@@ -4,24 +4,22 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-import msgspec
-
 from groundwire.foundation.errors import GroundwireError
-from groundwire.foundation.records import masked
 from groundwire.modes.mode import Mode
 from groundwire.modes.permissions import Permissions
 from groundwire.orchestrator.agent.session import Session
 from groundwire.orchestrator.agent.transcript import Transcript
-from groundwire.orchestrator.chat import framing
+from groundwire.orchestrator.chat import framing, review
 from groundwire.orchestrator.chat.screens.screen import Screen
 from groundwire.orchestrator.chat.shift_log import Axis, ShiftLog
-from groundwire.orchestrator.chat.state import ASK, ChatState, load_state, save_state
+from groundwire.orchestrator.chat.state import ASK, load_state, save_state
 from groundwire.orchestrator.providers.messages import Message
 from groundwire.orchestrator.providers.model import Model
 from groundwire.orchestrator.runs.budget import total_usage
 from groundwire.orchestrator.runs.events import Remembered
 from groundwire.orchestrator.terminal.lines import Line
 from groundwire.skills.loader import Skill
+from groundwire.skills.objections import invented_citations
 from groundwire.skills.rules import read_rules
 
 CHAT = "chat"
@@ -41,6 +39,7 @@ class Conversation:
         self.usage = total_usage(session.run.events())
         self.turn = 0
         self.notes_offered = 0
+        self.narrated = True
         self._shifts = shifts
 
     @property
@@ -71,6 +70,10 @@ class Conversation:
         except GroundwireError:  # A conversation needs no repository.
             return
         yield from filter(self.reading.may_read, paths)
+
+    def seen(self) -> str:
+        """All that the model was given, and so may quote."""
+        return "\n".join(message.text for message in self.transcript.messages if message.role != "assistant")
 
     def opening(self) -> list[Message]:
         """The rules as they are on disk now, and the mode in force."""
@@ -107,6 +110,16 @@ class Conversation:
             fate = "may or may not have had its effect" if self.transcript.was_cut_off(call) else "did not run"
             self.transcript.add(Message("tool", f"The turn was stopped, and this call {fate}.", call_id=call.id))
 
+    def narrate(self) -> None:
+        """What the model says beside a tool call cannot be sent back, so it is shown only if review would pass it."""
+        narrated, self.narrated = self.narrated, True
+        self.screen.drop_stream()
+        text = next(message.text for message in reversed(self.transcript.messages) if message.role == "assistant")
+        if not (
+            narrated or review.to_form(text, self.state.mode, "") or invented_citations(text, self.project.library)
+        ):
+            self.screen.answer(self.project.mask(text))
+
     def record(self, kind: str, text: str, **details: object) -> None:
         self.project.journal.record(kind, text, session=self.session.run.id, **details)
 
@@ -123,7 +136,7 @@ class Conversation:
         self.screen.remark(Line("warning", self.project.mask(message), "yellow"))
 
     def save(self) -> None:
-        save_state(self.session.run.folder, msgspec.convert(masked(self.state, self.project.mask), ChatState))
+        save_state(self.session.run.folder, self.state)
 
     @property
     def _standing(self) -> str:

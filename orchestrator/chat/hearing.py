@@ -31,8 +31,8 @@ def in_code(turn: Turn) -> Signal:
 def ground(turn: Turn) -> Signal:
     """The only step that puts the conversation into Architect mode, or into a project's own."""
     chat = turn.chat
-    new = shifts.ground_approach(chat, turn.turning or turn.line)
     chat.state.mode = turn.wanted if turn.wanted not in ("", ASK) else ARCHITECT
+    new = shifts.ground_approach(chat, turn.turning or turn.line)
     if turn.under_review:
         turn.objections += review.to_unread([note.id for note in new if note.status == "active"])
     return "stay"

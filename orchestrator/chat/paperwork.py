@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from groundwire.foundation.errors import Refusal, UsageError
+from groundwire.orchestrator.chat.stories import check_story, is_story
 from groundwire.orchestrator.plans.amendments import check_amendment
 from groundwire.orchestrator.plans.parse import parse_plan
 from groundwire.orchestrator.plans.plan import Plan
@@ -59,4 +60,6 @@ def _checked(edit: Edit) -> Edit:
     if is_plan(edit.path):
         plan = check_plan(edit.path, edit.before, edit.after)
         return replace(edit, summary="\n".join([edit.summary, *plan.warnings, *gaps_in(plan)]))
+    if is_story(edit.path):
+        check_story(edit.path, edit.after)
     return edit

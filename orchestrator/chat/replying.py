@@ -11,17 +11,12 @@ from groundwire.orchestrator.chat.attachments import attachments
 from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.chat.paperwork import gaps_in
 from groundwire.orchestrator.chat.speaker import toolbox
-from groundwire.orchestrator.chat.state import ASK, Exchange
+from groundwire.orchestrator.chat.state import ASK
 from groundwire.orchestrator.chat.turn import Signal, Turn
 from groundwire.orchestrator.plans.reading import read_plan
 from groundwire.orchestrator.terminal.lines import Line
 from groundwire.skills.objections import cited
 from groundwire.skills.workspace.files import Files
-
-KEPT_LINES = 4
-KEPT_TURNS = 6
-KEPT_PROPOSALS = 3
-MAX_KEPT_TEXT = 12_000
 
 _UNFINISHED = {
     "out of turns": "The model used all of `limits.turns` without answering.",
@@ -85,7 +80,8 @@ def _reply(turn: Turn) -> Signal:
     if speaker.declared:
         return _follow_declarations(turn)
     turn.reply, turn.under_review = chat.project.mask(chat.transcript.messages[-1].text), True
-    _keep_recent(chat, turn.reply)
+    if review.has_substance(turn.reply):
+        chat.state.keep_turn(turn.reply, by_person=False)
     return "replied"
 
 
@@ -98,19 +94,13 @@ def _say_line(turn: Turn) -> None:
         chat.tell(attachment)
     chat.tell(framing.spoken(turn.line))
     if review.has_substance(turn.line):
-        state.said = [*state.said, turn.line[:MAX_KEPT_TEXT]][-KEPT_LINES:]
-    _keep_recent(chat, turn.line)
-
-
-def _keep_recent(chat: Conversation, text: str) -> None:
-    if review.has_substance(text):
-        chat.state.recent = [*chat.state.recent, text[:MAX_KEPT_TEXT]][-KEPT_TURNS:]
+        state.keep_turn(turn.line, by_person=True)
 
 
 def _follow_declarations(turn: Turn) -> Signal:
     chat, declared = turn.chat, list(turn.speaker.declared)
     turn.speaker.declared.clear()
-    about = "\n".join(shift.about for shift in declared if shift.to != "code")
+    about = chat.project.mask("\n".join(shift.about for shift in declared if shift.to != "code"))
     chat.state.offered_code |= any(shift.to == "code" for shift in declared)
     if chat.state.mode == ASK and any(shift.to != "subject" for shift in declared):
         turn.turning = f"{about}\n{turn.line}".strip()
@@ -120,9 +110,8 @@ def _follow_declarations(turn: Turn) -> Signal:
 
 
 def _to_any_reply(chat: Conversation, reply: str) -> list[review.Objection]:
-    seen = "\n".join(message.text for message in chat.transcript.messages if message.role in ("user", "tool"))
     invented = [reference for reference in cited(reply) if chat.project.library.get(reference) is None]
-    return review.to_form(reply, chat.state.mode, seen) + review.to_citations(invented)
+    return review.to_form(reply, chat.state.mode, chat.seen()) + review.to_citations(invented)
 
 
 def _settle(turn: Turn) -> Signal:
@@ -136,6 +125,7 @@ def _settle(turn: Turn) -> Signal:
         chat.record("reply", turn.reply, sent_back=sorted(kinds))
         return "again"
     flags = [f"> **Warning:** this reply {objection.fault}, though it was sent back." for objection in objections]
+    flags += ["> **Warning:** this reply was cut off. Raise the model's `max_output`."] * turn.speaker.cut_off
     chat.screen.answer("\n\n".join([turn.reply, *flags]))
     chat.record("reply", turn.reply, mode=chat.state.mode)
     return "done"
@@ -152,8 +142,7 @@ def _take_as_agreed(turn: Turn, *, proposes: bool) -> None:
     dictated = turn.asks_how and review.states_something(turn.line)
     is_design = not turn.aside and not (chat.skill and chat.skill.writes)
     if is_design and (proposes or dictated or review.states_something(reply)):
-        state.design = [*state.design, Exchange(turn.line[:MAX_KEPT_TEXT], reply[:MAX_KEPT_TEXT])][-KEPT_PROPOSALS:]
-        state.stopped_task = ""
+        state.keep_proposal(turn.line, reply)
     if state.offered_code:
         chat.screen.remark(Line("code", "Start coding? Say yes, or /code.", "bold"))
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from groundwire.foundation.errors import Refusal
 from groundwire.modes.mode import Mode, builtin_modes
 from groundwire.orchestrator.agent.loop import Agent, Step
+from groundwire.orchestrator.chat import review
 from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.chat.paperwork import CheckedFiles
 from groundwire.orchestrator.chat.remembering import remember
 from groundwire.orchestrator.chat.state import ARCHITECT
 from groundwire.orchestrator.graphs import InterruptChannel
+from groundwire.orchestrator.providers.messages import Reply
 from groundwire.orchestrator.runs.budget import Budget
 from groundwire.skills.tools.conversation_tools import Shift, remember_tool, shift_tool
 from groundwire.skills.tools.tool import Tool
@@ -24,13 +27,31 @@ def fits_inline(mode: Mode) -> bool:
 
 @dataclass
 class Speaker(Agent):
-    """It pauses after declaring a shift, so that the mode graph grounds it before the next request."""
+    """It pauses after a shift in mid-turn, so that the mode graph grounds it before the next request."""
 
     declared: list[Shift] = field(default_factory=list)
+    cut_off: bool = False
 
     def act(self) -> Step:
         step = super().act()
         return "replied" if self.declared and step == "think" else step
+
+    def _request(self) -> Reply:
+        reply = super()._request()
+        self.cut_off = reply.cut_off
+        return reply
+
+
+class _ReviewedChannel(InterruptChannel):
+    """A question reaches the person too, so it may not carry what a reply may not."""
+
+    def __init__(self, chat: Conversation) -> None:
+        self._chat = chat
+
+    def ask(self, question: str, detail: str = "") -> str:
+        if objections := review.to_form(question, self._chat.state.mode, self._chat.seen()):
+            raise Refusal(f"The question was not asked: it {objections[0].fault}. {objections[0].remedy}")
+        return super().ask(self._chat.project.mask(question), detail)
 
 
 def new_speaker(chat: Conversation) -> Speaker:
@@ -55,7 +76,7 @@ def new_speaker(chat: Conversation) -> Speaker:
 
 def toolbox(chat: Conversation, declared: list[Shift]) -> Toolbox:
     """It offers the Architect's tools in every mode, and checks each call against the mode in force."""
-    session, channel = chat.session, InterruptChannel()
+    session, channel = chat.session, _ReviewedChannel(chat)
     permissions = session.permissions(chat.mode, granted=chat.skill.writes if chat.skill else ())
     files = CheckedFiles(chat.project.root, permissions, chat.project.mask)
     workspace = replace(session.workspace(permissions, chat.grounding, session.run.folder, channel), files=files)

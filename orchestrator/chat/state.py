@@ -1,4 +1,4 @@
-"""What a conversation knows besides its messages."""
+"""What a conversation knows besides its messages. Text is masked before it gets here."""
 
 from pathlib import Path
 
@@ -9,6 +9,11 @@ from groundwire.orchestrator.providers.messages import Usage
 
 FORMAT_VERSION = 1
 STATE_FILE = "chat.json"
+
+KEPT_LINES = 4
+KEPT_TURNS = 6
+KEPT_PROPOSALS = 3
+MAX_KEPT_TEXT = 12_000
 
 ASK, ARCHITECT, CODE = "ask", "architect", "code"
 
@@ -49,6 +54,16 @@ class ChatState(Struct, kw_only=True):
     spawned: Usage = Usage()
     """What the runs that were started here used."""
     memory_diff: list[str] = []
+
+    def keep_turn(self, text: str, *, by_person: bool) -> None:
+        self.recent = [*self.recent, text[:MAX_KEPT_TEXT]][-KEPT_TURNS:]
+        if by_person:
+            self.said = [*self.said, text[:MAX_KEPT_TEXT]][-KEPT_LINES:]
+
+    def keep_proposal(self, said: str, proposal: str) -> None:
+        """A new design also sets aside a task that had stopped."""
+        self.design = [*self.design, Exchange(said[:MAX_KEPT_TEXT], proposal[:MAX_KEPT_TEXT])][-KEPT_PROPOSALS:]
+        self.stopped_task = ""
 
 
 def load_state(folder: Path) -> ChatState:

@@ -1,14 +1,17 @@
 """One line of the person's, on its way through the mode graph."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from groundwire.modes.shifts.vertical import is_vertical_shift
 from groundwire.orchestrator.chat.conversation import Conversation
-from groundwire.orchestrator.chat.review import Objection
+from groundwire.orchestrator.chat.review import Objection, has_substance
 from groundwire.orchestrator.chat.speaker import Speaker, new_speaker
+from groundwire.skills.tools.conversation_tools import Shift
 
 Signal = Literal["what", "how", "build", "stay", "replied", "again", "done"]
 
@@ -41,19 +44,26 @@ class Turn:
         return is_vertical_shift(self.line)
 
     def ask(self, question: str, detail: str = "") -> str:
-        began = time.monotonic()
-        answer = self.chat.screen.ask(question, detail)
-        self._excuse(time.monotonic() - began)
-        if answer:
-            self.chat.record("prompt", answer, question=question)
+        """An answer is a turn of the person's like any other, so it can shift the context."""
+        chat = self.chat
+        with self._waiting():
+            answer = chat.project.mask(chat.screen.ask(question, detail).encode(errors="replace").decode())
+        if has_substance(answer):
+            chat.turn = chat.screen.lines_read
+            chat.record("prompt", answer, question=question)
+            chat.state.keep_turn(answer, by_person=True)
+            self.speaker.declared.append(Shift("how" if is_vertical_shift(answer) else "subject", answer))
         return answer
 
     def approve(self, action: str, detail: str = "") -> bool:
-        began = time.monotonic()
-        approved = self.chat.screen.approve(action, detail)
-        self._excuse(time.monotonic() - began)
-        return approved
+        with self._waiting():
+            return self.chat.screen.approve(action, detail)
 
-    def _excuse(self, seconds: float) -> None:
-        self.speaker.excuse(seconds)
-        self.speaker.budget.excuse(seconds)
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        """The time that a person takes counts against no limit."""
+        self.chat.narrate()
+        began = time.monotonic()
+        yield
+        self.speaker.excuse(time.monotonic() - began)
+        self.speaker.budget.excuse(time.monotonic() - began)

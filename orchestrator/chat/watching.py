@@ -1,15 +1,14 @@
 """Follow the conversation's own events: show them, and keep the state that they imply."""
 
 from groundwire.foundation.errors import Refusal
-from groundwire.orchestrator.chat import review, shifts
+from groundwire.orchestrator.chat import shifts
 from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.chat.paperwork import is_plan
 from groundwire.orchestrator.runs import events as e
 from groundwire.orchestrator.terminal.lines import lines_for
-from groundwire.skills.objections import invented_citations
 from groundwire.skills.workspace.paths import resolve
 
-_SILENT_TOOLS = ("shift", "ask_user", "remember")
+_SILENT_TOOLS = ("shift", "ground", "ask_user", "remember")
 _SILENT_TRIGGERS = ("shift", "acknowledged")
 
 
@@ -17,14 +16,13 @@ class Watcher:
     def __init__(self, chat: Conversation) -> None:
         self._chat = chat
         self._touched: list[str] = []
-        self._narrated = True
 
     def __call__(self, event: e.AnyEvent) -> None:
         chat = self._chat
         match event:
             case e.Requested():
                 chat.usage += event.usage
-                self._narrated = False
+                chat.narrated = False
             case e.Waiting():
                 chat.screen.drop_stream()
             case e.NotesShown(trigger="touch"):
@@ -32,7 +30,7 @@ class Watcher:
             case e.Remembered():
                 chat.note_written(event)
             case e.ToolUsed():
-                self._narrate()
+                chat.narrate()
                 self._follow_tool(event)
         if _is_worth_a_line(event):
             for line in lines_for(event):
@@ -52,20 +50,10 @@ class Watcher:
         if event.tool != "read_file" and is_plan(path):
             chat.state.plan, chat.state.stopped_task = path, ""
 
-    def _narrate(self) -> None:
-        """What the model says beside a tool call cannot be sent back, so it is shown only if review would pass it."""
-        chat, narrated, self._narrated = self._chat, self._narrated, True
-        chat.screen.drop_stream()
-        text = next(message.text for message in reversed(chat.transcript.messages) if message.role == "assistant")
-        if not (
-            narrated or review.to_form(text, chat.state.mode, "") or invented_citations(text, chat.project.library)
-        ):
-            chat.screen.answer(chat.project.mask(text))
-
 
 def _is_worth_a_line(event: e.AnyEvent) -> bool:
     if isinstance(event, e.ToolUsed):
-        return event.tool not in _SILENT_TOOLS or not event.ok
+        return event.tool not in _SILENT_TOOLS or (not event.ok and event.tool != "ask_user")
     if isinstance(event, e.NotesShown):
         return event.trigger not in _SILENT_TRIGGERS
     return not isinstance(event, e.RunStarted)

@@ -1,5 +1,6 @@
 """Commands that bring the project's knowledge into the conversation, or leave some for the next one."""
 
+import re
 from functools import partial
 
 from msgspec.structs import replace
@@ -48,7 +49,8 @@ def prime(chat: Conversation, line: str) -> None:
         f"Entities: {', '.join(entities[:MAX_ENTITIES])}{more}" if entities else "The memory names no entities.",
         describe_handoff(handoff) if handoff else "There is no handoff.",
     ]
-    rules = read_rules(root) or "There are no rules in specs/RULES.md or AGENTS.md."
+    rules = re.sub(r'<rules file="(.*)">', r"Rules: \1", read_rules(root)).replace("\n</rules>", "")
+    rules = rules or "There are no rules in specs/RULES.md or AGENTS.md."
     chat.screen.report(chat.project.mask("\n\n".join([rules, *parts])))
     chat.tell(framing.notice("\n\n".join(["Where the project stands:", *parts])))
 

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 
 from groundwire.foundation.errors import Refusal
-from groundwire.orchestrator.chat.paperwork import check_plan
+from groundwire.orchestrator.chat.paperwork import check_plan, gaps_in
+from groundwire.skills.loader import builtin_skills
 from groundwire.testing import call
 from tests.orchestrator.chat.talking import talk
 from tests.support.parking import PLAN, PLAN_HEAD, write
@@ -43,3 +46,20 @@ def test_a_plan_with_no_kind_or_files_is_sent_back(parking):
     held = talk(parking, "/blueprint", chat=steps)
     assert "stage 1 has no `kind:` or `files:`" in held.requests[2].last
     assert held.out == "Filled in.\n\n"
+
+
+def sample_in(skill):
+    return re.search(r"```markdown\n(.*?)```", builtin_skills()[skill].prompt, re.DOTALL)[1]
+
+
+def test_the_plan_that_blueprint_shows_the_model_is_complete():
+    plan = check_plan(PLAN, None, sample_in("blueprint").encode())
+    assert (gaps_in(plan), plan.warnings) == ([], ())
+    assert plan.stages[0].tests_may_change == ("tests/test_orders.py",)
+
+
+def test_story_writes_only_a_whole_story(parking):
+    path, story = "specs/stories/renew.md", sample_in("story")
+    held = talk(parking, "/story Renewals", chat=[write(path, "# Renew\n\nIt works.\n"), write(path, story)])
+    assert "was not written" in held.requests[1].last and "Created" in held.requests[2].last
+    assert parking.read(path) == story

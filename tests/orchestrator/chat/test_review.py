@@ -1,5 +1,6 @@
 import pytest
 
+from groundwire.orchestrator.testing import Step
 from groundwire.testing import call, say, together
 from tests.orchestrator.chat.talking import CODE, HOW, PROPOSAL, WISH, talk
 from tests.support.parking import BARRIER_INVARIANT, FEES
@@ -51,6 +52,15 @@ def test_a_proposal_of_the_models_own_is_made_again_after_grounding(parking):
     held = talk(parking, WISH, chat=[drift, "I planned a lock, but [[fail-open]] rules it out."])
     assert BARRIER_INVARIANT in held.requests[1].last
     assert "Redis" not in held.out and "rules it out" in held.out
+
+
+def test_a_reply_that_was_cut_off_says_so(parking):
+    assert "cut off" in talk(parking, WISH, chat=[Step("The drivers who", cut_off=True)]).out
+
+
+def test_a_question_cannot_smuggle_code_past_review(parking):
+    held = talk(parking, WISH, chat=[call("ask_user", question=f"Like this?\n{CODE}")])
+    assert "was not asked" in held.requests[1].last and "min(fee" not in held.out + held.err
 
 
 def test_words_beside_a_tool_call_cannot_smuggle_code_past_review(parking):

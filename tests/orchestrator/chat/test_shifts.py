@@ -1,5 +1,5 @@
-from groundwire.testing import call
-from tests.orchestrator.chat.talking import WISH, talk
+from groundwire.testing import call, say, together
+from tests.orchestrator.chat.talking import HOW, WISH, talk
 from tests.support.parking import BARRIER_INVARIANT, INVARIANT, RULE, note
 
 
@@ -15,6 +15,14 @@ def test_a_bare_how_question_is_about_the_files_that_came_before_it(parking):
     held = talk(parking, "See parking/fees.py.", "How should we implement it?")
     assert held.shifts[-1] == {"event": "shift", "axis": "vertical", "turn": 2, "notes": ["whole-hours"]}
     assert held.requests[-1].text.count(INVARIANT) == 1
+
+
+def test_an_answer_to_the_models_question_shifts_like_any_turn(parking):
+    asking = together(say("One thing first."), call("ask_user", question="What do you have in mind?"))
+    held = talk(parking, "Hello.", HOW, chat=[asking])
+    assert held.turns("vertical") == [2] and held.state.mode == "architect"
+    assert INVARIANT in held.requests[1].last
+    assert held.out.startswith("One thing first.")
 
 
 def test_a_trigger_that_finds_no_note_is_still_an_event(parking):
