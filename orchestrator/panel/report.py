@@ -34,7 +34,7 @@ def write_html_report(project: Project, run: Run, path: Path | None = None) -> P
 
 
 def html_report(project: Project, run: Run) -> bytes:
-    detail = read_detail(card_of(run))
+    detail = read_detail(card_of(run), project.mask)
     gates = _gates(project, detail)
     style = "".join((STATIC / name).read_text(encoding="utf-8") for name in _STYLES)
     values = {

@@ -18,7 +18,8 @@ def browse(project: Project, visit: Visit) -> View:
 
 
 def show(project: Project, visit: Visit) -> View:
-    return View("run.html", {"run": read_detail(read_card(project, _folder(project, visit)))})
+    card = read_card(project, _folder(project, visit))
+    return View("run.html", {"run": read_detail(card, project.mask)})
 
 
 def gate(project: Project, visit: Visit) -> View:

@@ -1,9 +1,11 @@
 """Everything on a run's page."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from groundwire.foundation.errors import UsageError
+from groundwire.foundation.records import masked
 from groundwire.orchestrator.agent.pointer import load_outcome
 from groundwire.orchestrator.panel.runs.artifacts import RunFolder, read_text
 from groundwire.orchestrator.panel.runs.listing import RunCard
@@ -30,17 +32,18 @@ class RunDetail(NamedTuple):
     spec_patch: str
 
 
-def read_detail(card: RunCard) -> RunDetail:
+def read_detail(card: RunCard, mask: Callable[[str], str]) -> RunDetail:
+    """Events were masked when they were logged. `mask` is for what is read from the other files."""
     folder, chapters = card.folder, timeline(card.events, card.summary.stages)
-    files = {step.number: _files(folder, step) for chapter in chapters for step in chapter.steps}
+    files = {step.number: _files(folder, step, mask) for chapter in chapters for step in chapter.steps}
     patch = folder.file(folder.name_of(card.summary.spec_patch))
-    return RunDetail(card, chapters, files, read_text(patch) if patch else "")
+    return RunDetail(card, chapters, files, mask(read_text(patch)) if patch else "")
 
 
-def _files(folder: RunFolder, step: Step) -> StepFiles:
+def _files(folder: RunFolder, step: Step, mask: Callable[[str], str]) -> StepFiles:
     applied: dict[str, str] = {}
     if result := folder.file(folder.name_of(f"{step.folder}/result.json")):
         with suppress(UsageError):  # The events still tell what the step did.
             applied = outcome.applied if (outcome := load_outcome(result.parent)) else {}
     report = folder.name_of(step.ending.report) if step.ending else ""
-    return StepFiles(report, folder.name_of(f"{step.folder}/transcript.jsonl"), applied)
+    return StepFiles(report, folder.name_of(f"{step.folder}/transcript.jsonl"), masked(applied, mask))

@@ -39,6 +39,11 @@ def test_odd_queries_give_a_page(browser, query):
     assert "Memory" in browser.open(f"/?{query}").text
 
 
+def test_a_malformed_anchor_is_explained_beside_the_search(browser):
+    page = browser.open("/?q=tides&anchor=buoy:red", 422)
+    assert "is not an anchor" in page.text and page.forms["/"]["q"] == "tides"
+
+
 def test_pages_hold_every_note_once_with_the_newest_first(harbour, browser):
     days = {f".memory/log/{day}.md": note_text("Calm.", tags="[log]", date=f"2026-01-{day:02}") for day in range(1, 31)}
     harbour.write(days)
