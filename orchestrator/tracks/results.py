@@ -1,10 +1,12 @@
 """What several tracks come to."""
 
 from collections.abc import Iterable
+from traceback import format_exception
 
 from msgspec import Struct
 
 from groundwire.foundation.errors import GroundwireError
+from groundwire.foundation.textfile import write_atomically
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.runs.events import Outcome
@@ -56,5 +58,10 @@ def failed_track(project: Project, plan: Plan, error: Exception) -> RunResult:
     info = RunInfo(kind="plan", subject=plan.path, branch=branch_of(track_name(plan.path)))
     run = Run.create(project.root, info, project.mask)
     with running(project, run, plan.title):
-        end_run(run, "blocked", reason_of(error))
+        reason = reason_of(error)
+        if not isinstance(error, GroundwireError):
+            trace = run.folder / "traceback.txt"
+            write_atomically(trace, project.mask("".join(format_exception(error))).encode(errors="replace"))
+            reason += f" (see {trace})"
+        end_run(run, "blocked", reason)
     return result_of(run)

@@ -5,10 +5,13 @@ import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from groundwire.foundation.errors import Blocked, GroundwireError
 from groundwire.foundation.git import Git
 from groundwire.foundation.state import STATE_FOLDER
+from groundwire.orchestrator.ci import github
+from groundwire.orchestrator.ci.publish import publish_gate
 from groundwire.orchestrator.gating.gate import GateRequest, run_gate, verify_report
 from groundwire.orchestrator.plans.plan import Plan, Stage
 from groundwire.orchestrator.project import Project
@@ -26,7 +29,13 @@ from groundwire.orchestrator.tracks.view import View
 from groundwire.orchestrator.tracks.worktrees import check_branch, open_worktree
 from groundwire.skills.workspace.commits import dirty_paths, require_no_operation
 
-_ROW = "merge"
+_ROW = "--merge"  # No track's name starts with a dash.
+
+
+class _Verdict(NamedTuple):
+    outcome: Outcome
+    reason: str
+    report: str | None = None
 
 
 def merge_tracks(
@@ -41,6 +50,8 @@ def merge_tracks(
             result = _merge_and_gate(project, git, branch_of(name), green, tests_may_change, view)
     except (GroundwireError, OSError) as error:
         result = MergeResult(outcome="blocked", reason=project.mask(str(error)), branch=branch_of(name))
+    if result.outcome == "blocked":
+        github.annotate(project.root, "error", "Groundwire: the merge is blocked", result.reason)
     view.show(_ROW, RunEnded(result.outcome, result.reason))
     return result
 
@@ -49,7 +60,33 @@ def _merge_and_gate(
     project: Project, git: Git, branch: str, green: Sequence[Plan], permitted: Sequence[str], view: View
 ) -> MergeResult:
     _require_clean(git)
-    before, head = git.resolve("HEAD"), project.require_commit()
+    before = git.resolve("HEAD")
+    merged, conflicts = _merge_all(git, project.require_commit(), green, view)
+    verdict = _Verdict("blocked", "No track could be merged.")
+    if merged:
+        view.show(_ROW, GateStarted())
+        lend_ignored(project, git.root)
+        set_up(Project.find(git.root), again=git.resolve("HEAD") != before)
+        stages = [stage for plan in merged.values() for stage in plan.open_stages]
+        verdict = _gate(Project.find(git.root), _request(project, stages, permitted))
+    if conflicts:
+        advice = " ".join(_how_to_resolve(git.root, conflict) for conflict in conflicts)
+        verdict = verdict._replace(outcome="blocked", reason=f"{advice} As for the rest: {verdict.reason}")
+    take = f" To take them: git merge {shlex.quote(branch)}" if verdict.outcome == "green" else ""
+    return MergeResult(
+        outcome=verdict.outcome,
+        reason=verdict.reason + take,
+        branch=branch,
+        worktree=str(git.root),
+        commit=git.resolve("HEAD"),
+        merged=tuple(merged),
+        conflicts=tuple(conflicts),
+        report=verdict.report,
+    )
+
+
+def _merge_all(git: Git, head: str, green: Sequence[Plan], view: View) -> tuple[dict[str, Plan], list[Conflict]]:
+    """The user's `head` comes first, since it may have moved. A track that conflicts keeps no other out."""
     if files := merge_branch(git, head, head[:10]):
         raise Blocked(_how_to_resolve(git.root, Conflict(head[:10], files)))
     merged, conflicts = {}, []
@@ -57,33 +94,11 @@ def _merge_and_gate(
         track = branch_of(track_name(plan.path))
         if files := merge_branch(git, f"refs/heads/{track}", track):
             conflicts.append(Conflict(track, files))
+            view.say(_ROW, Line("conflict", f"{track}: {named(files)}", "red"))
         else:
             merged[track] = plan
-        view.say(_ROW, Line("conflict", f"{track}: {named(files)}", "red") if files else Line("merged", track))
-    outcome: Outcome = "blocked"
-    reason, report = "", None
-    if merged:
-        view.show(_ROW, GateStarted())
-        lend_ignored(project, git.root)
-        set_up(Project.find(git.root), again=git.resolve("HEAD") != before)
-        stages = [stage for plan in merged.values() for stage in plan.stages]
-        outcome, reason, report = _gate(Project.find(git.root), _request(project, stages, permitted))
-    if conflicts:
-        reason = " ".join(
-            [*(_how_to_resolve(git.root, each) for each in conflicts), f"The rest: {reason}" * bool(reason)]
-        )
-    elif outcome == "green":
-        reason += f" To take them: git merge {shlex.quote(branch)}"
-    return MergeResult(
-        outcome="blocked" if conflicts else outcome,
-        reason=reason.strip(),
-        branch=branch,
-        worktree=str(git.root),
-        commit=git.resolve("HEAD"),
-        merged=tuple(merged),
-        conflicts=tuple(conflicts),
-        report=report and str(report),
-    )
+            view.say(_ROW, Line("merged", track))
+    return merged, conflicts
 
 
 def _require_clean(git: Git) -> None:
@@ -113,18 +128,16 @@ def _request(project: Project, stages: Sequence[Stage], permitted: Sequence[str]
     )
 
 
-def _gate(merged: Project, request: GateRequest) -> tuple[Outcome, str, Path]:
-    folder = (
-        merged.root
-        / STATE_FOLDER
-        / "reports"
-        / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
-    )
-    path = run_gate(merged, request, folder)
+def _gate(merged: Project, request: GateRequest) -> _Verdict:
+    name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
+    path = run_gate(merged, request, merged.root / STATE_FOLDER / "reports" / name)
     report, intact, current, problems = verify_report(merged, path)
     if not (report and intact and current):
-        return "blocked", f"The gate's report does not verify. {' '.join(problems)}", path
+        return _Verdict("blocked", f"The gate's report does not verify. {' '.join(problems)}", str(path))
+    publish_gate(merged, report, path)
     if report.verdict == "green":
-        return "green", "The tracks pass the gate together.", path
+        return _Verdict("green", "The merged tracks pass the gate.", str(path))
     findings = " ".join(finding.message for finding in report.findings[:3])
-    return report.verdict, f"{findings} Commit a fix in {merged.root}, and the same command gates it.", path
+    return _Verdict(
+        report.verdict, f"{findings} Commit a fix in {merged.root}, and the same command gates it.", str(path)
+    )

@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from groundwire.foundation.git import Git
 from groundwire.orchestrator.plans.reading import read_plan
 from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.tracks.merging.branches import merge_branch
 from groundwire.orchestrator.tracks.merging.documents import merge_document
 from groundwire.orchestrator.tracks.merging.merge import merge_tracks
 from groundwire.orchestrator.tracks.view import PlainView
@@ -50,6 +52,7 @@ def test_a_conflict_is_reported_and_the_same_command_goes_on_once_it_is_resolved
     assert parking.git("rev-parse", "main", "groundwire/gates", "groundwire/signs") == tips
 
 
+@pytest.mark.slow
 def test_tracks_that_are_green_apart_and_wrong_together_are_a_defect(parking):
     uses_barrier = "from parking.barrier import is_open\n\n\ndef test_shut():\n    assert not is_open()\n"
     branches(parking, {"parking/barrier.py": "def is_up():\n    return False\n"}, {"tests/test_shut.py": uses_barrier})
@@ -57,6 +60,7 @@ def test_tracks_that_are_green_apart_and_wrong_together_are_a_defect(parking):
     assert (result.outcome, len(result.merged)) == ("defect", 2) and Path(result.report).is_file()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("permit", "outcome"), [("", "defect"), ("  - tests may change: tests/test_fees.py\n", "green")]
 )
@@ -88,6 +92,7 @@ def test_a_persons_word_is_never_merged_by_guessing(ours, theirs):
     assert merge_document(NOTE, note("Old.", status="active").encode(), ours.encode(), theirs.encode()) is None
 
 
+@pytest.mark.slow
 def test_two_tracks_that_learn_the_same_lesson_leave_one_corroborated_note(parking):
     parking.write({"plans/gates.md": plan("gates"), "plans/signs.md": plan("signs")})
     lesson = {"title": "Coin slots freeze", "body": "Below zero the coin slot jams.", "anchors": ["entity:Slot"]}
@@ -99,3 +104,14 @@ def test_two_tracks_that_learn_the_same_lesson_leave_one_corroborated_note(parki
     assert (kept.status, kept.verification) == ("draft", "corroborated")
     assert not any(read_plan(merged.root, name).open_stages for name in ("gates", "signs"))
     assert not merged.git.text("status", "--porcelain")
+
+
+def test_a_repeated_task_is_kept_once_unless_something_refers_to_it(parking):
+    def task(id, title):
+        return {f".memory/tasks/{id}.md": f"---\nid: {id}\ntype: task\ntitle: {title}\nstatus: draft\n---\nSoon.\n"}
+
+    signs = task("oil-b", "Oil it") | task("paint-b", "Paint it") | {"sign.txt": "See paint-b.\n"}
+    branches(parking, task("oil-a", "Oil it") | task("paint-a", "Paint it"), signs)
+    parking.git("switch", "--quiet", "groundwire/gates")
+    assert merge_branch(Git(parking.root), "groundwire/signs", "signs") == ()
+    assert sorted(path.stem for path in parking.root.glob(".memory/tasks/*")) == ["oil-a", "paint-a", "paint-b"]

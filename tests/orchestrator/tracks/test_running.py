@@ -46,6 +46,18 @@ def test_tracks_run_at_once_and_one_failure_stops_no_other(parking, monkeypatch,
     assert all(title in (tmp_path / "summary.md").read_text() for title in ("feature_gates", "Which colour?"))
 
 
+@pytest.mark.slow
+def test_autopilot_runs_beside_uncommitted_work_and_status_finds_the_run(parking):
+    with ModelServer({"work": builder()}) as server:
+        parking.write({"groundwire.toml": server.settings("work") + QUICK_GATE, "plans/fees.md": plan("gates")})
+        parking.write({"parking/barrier.py": "# mine\n"})
+        status = parking.git("status", "--porcelain")
+        ran = parking.run("autopilot", "--worktree", "--json")
+    assert (ran.code, ran.json["branch"]) == (0, "groundwire/fees")
+    assert parking.git("show", "groundwire/fees:parking/gates.py") and parking.git("status", "--porcelain") == status
+    assert parking.run("status", "--json").json["runs"][0]["report"] == ran.json["report"]
+
+
 def test_a_track_that_cannot_be_set_up_ends_with_a_report(parking):
     parking.commit({"groundwire.toml": f'{QUICK_GATE}[tracks]\nsetup = "exit 7"\n'})
     (track,) = run_plans(parking, "fees").tracks

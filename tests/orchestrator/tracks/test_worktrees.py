@@ -1,9 +1,13 @@
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 from groundwire.foundation.errors import Blocked, UsageError
 from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.tracks.furnishing.own_code import own_code_variables
 from groundwire.orchestrator.tracks.worktrees import track_project, worktree_roots
 from tests.orchestrator.tracks.lots import plan
 from tests.support.parking import PLAN, QUICK_GATE
@@ -136,3 +140,13 @@ def test_ignored_files_and_packages_are_lent_and_workspace_links_lead_to_the_wor
     assert (track.root / "node_modules/left-pad/index.js").exists() and (track.root / ".venv/pyvenv.cfg").exists()
     assert (track.root / "node_modules/tariff").resolve() == track.root / "packages/tariff"
     assert "personal" not in track.git.text("status", "--porcelain", "-uall")
+
+
+def test_python_in_a_worktree_imports_its_code_and_not_the_checkouts(parking, monkeypatch):
+    parking.commit({"src/rates.py": "print(__file__)\n"})
+    monkeypatch.setenv("PYTHONPATH", str(parking.root / "src"))
+    track = opened(parking)
+    env = os.environ | own_code_variables(track.git)
+    imported = subprocess.check_output([sys.executable, "-B", "-c", "import rates"], env=env, text=True)
+    assert imported.strip() == str(track.root / "src/rates.py")
+    assert own_code_variables(Project.find(parking.root).git) == {}

@@ -1,0 +1,64 @@
+"""A worker's own clones. One is kept for each track, so that its dependencies are installed once."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from groundwire.foundation.git import Git
+from groundwire.foundation.state import STATE_FOLDER
+from groundwire.orchestrator.tracks.names import branch_of, checkouts_folder
+from groundwire.orchestrator.tracks.temporal.remote import transfer
+from groundwire.orchestrator.tracks.worktrees import NO_HOOKS
+
+_DEFAULT_IDENTITY = {"user.name": "Groundwire worker", "user.email": "worker@groundwire.invalid"}
+
+
+@contextmanager
+def clone_of(remote: str, name: str) -> Iterator[Git]:
+    """A clone that no other worker on this machine is using. One whose last attempt was cut off is made anew."""
+    folder = checkouts_folder("clones", name, remote)
+    folder.mkdir(parents=True, exist_ok=True)
+    with _free_slot(folder) as root:
+        sound = root.with_suffix(".sound")
+        if not (sound.exists() and (root / ".git").is_dir()):
+            _clone(remote, branch_of(name), root)
+        sound.unlink(missing_ok=True)
+        yield Git(root)
+        sound.touch()
+
+
+def check_out(git: Git, name: str, commit: str) -> None:
+    """Leave nothing but `commit` and ignored files. What an earlier attempt made has been pushed, or is void."""
+    git.output(*NO_HOOKS, "checkout", "--quiet", "--force", "-B", branch_of(name), commit)
+    git.output("clean", "--quiet", "--force", "-d", "--exclude=node_modules", "--exclude=.venv", "--exclude=*.egg-info")
+    shutil.rmtree(git.root / STATE_FOLDER / "runs", ignore_errors=True)
+
+
+@contextmanager
+def _free_slot(folder: Path) -> Iterator[Path]:
+    """A frozen worker keeps its lock, so its successor works elsewhere."""
+    for slot in count(1):
+        lock = FileLock(folder / f"{slot}.lock", timeout=0)
+        with suppress(Timeout):
+            lock.acquire()
+            break
+    try:
+        yield folder / str(slot)
+    finally:
+        lock.release()
+
+
+def _clone(remote: str, branch: str, root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    settings = [f"--config={key}={_configured(key) or default}" for key, default in _DEFAULT_IDENTITY.items()]
+    options = ("--quiet", "--no-checkout", "--origin=origin", "--single-branch", f"--branch={branch}", *settings)
+    transfer(Git(root.parent), "clone", *options, "--", remote, root.name)
+
+
+def _configured(key: str) -> str:
+    """The value that git has where the worker was started."""
+    return Git(Path.cwd()).attempt("config", "--get", key).stdout.decode(errors="replace").strip()
