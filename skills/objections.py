@@ -1,18 +1,33 @@
 """What code checks in a model's result before it accepts it. Each objection goes back to the model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from groundwire.foundation.errors import Refusal
+from groundwire.foundation.errors import Refusal, UsageError
+from groundwire.foundation.textfile import decode
 from groundwire.memory.notes.anchors import parse_anchor
 from groundwire.memory.notes.markdown import without_blocks
 from groundwire.memory.search.library import Library
-from groundwire.skills.results import DEFERRAL_MARKER, Change, Closing, Diagnosis, Lessons, Map, Result
+from groundwire.skills.results import (
+    DEFERRAL_MARKER,
+    Change,
+    Closing,
+    Diagnosis,
+    Extract,
+    Extracts,
+    Lesson,
+    Lessons,
+    Map,
+    Recollections,
+    Result,
+    Review,
+)
 from groundwire.skills.spec_edits import edited_specs
 from groundwire.skills.workspace.files import Files
 
 MAX_LESSONS = 5
+SHORTEST_QUOTE = 12
 
 # A name between double brackets, which a shell test or a nested list is not.
 _CITATION = re.compile(r"(?<![\w\])])\[\[([^\W\d_][^\[\]\n,]*|\d[^\[\]\n,]{2,})\]\]")
@@ -40,8 +55,14 @@ def objections(result: Result, root: Path, files: Files, library: Library) -> li
         found += _to_change(result, root, files)
     elif isinstance(result, Diagnosis):
         found += _to_diagnosis(result, root, files)
-    elif isinstance(result, Lessons):
-        found += _to_lessons(result, root, library)
+    elif isinstance(result, Review):
+        found += _to_review(result, library)
+    elif isinstance(result, Lessons | Recollections | Extracts):
+        found += _to_lessons(result.notes, library)
+    if isinstance(result, Closing):
+        found += _to_spec_edits(result, root)
+    elif isinstance(result, Extracts):
+        found += filter(None, (_to_extract(extract, root, files) for extract in result.notes))
     return found
 
 
@@ -82,10 +103,20 @@ def _to_diagnosis(result: Diagnosis, root: Path, files: Files) -> Iterator[str]:
             yield f"`{location.path}` has {length} lines, so line {location.line} does not exist."
 
 
-def _to_lessons(result: Lessons, root: Path, library: Library) -> Iterator[str]:
-    if len(result.notes) > MAX_LESSONS:
+def _to_review(result: Review, library: Library) -> Iterator[str]:
+    for point in (*result.contradictions, *result.confirmed):
+        if point.note and library.get(point.note.strip("[] ")) is None:
+            yield f"There is no note `{point.note}`. For the project's rules, leave `note` out."
+        if not point.reason.strip():
+            yield "Each point needs a reason."
+        yield from invented_citations(point.reason, library)
+    yield from invented_citations("\n".join(result.uncovered), library)
+
+
+def _to_lessons(lessons: Sequence[Lesson], library: Library) -> Iterator[str]:
+    if len(lessons) > MAX_LESSONS:
         yield f"Keep the {MAX_LESSONS} notes that matter most."
-    for lesson in result.notes:
+    for lesson in lessons:
         if not lesson.title.strip() or not lesson.body.strip():
             yield "Each note needs a title and a body."
         yield from invented_citations(lesson.body, library)
@@ -96,8 +127,29 @@ def _to_lessons(result: Lessons, root: Path, library: Library) -> Iterator[str]:
                 parse_anchor(anchor)
             except ValueError as error:
                 yield f"{error}."
-    if isinstance(result, Closing):
-        try:
-            edited_specs(root, result.spec_edits)
-        except Refusal as refusal:
-            yield str(refusal)
+
+
+def _to_spec_edits(result: Closing, root: Path) -> Iterator[str]:
+    try:
+        edited_specs(root, result.spec_edits)
+    except Refusal as refusal:
+        yield str(refusal)
+
+
+def _to_extract(extract: Extract, root: Path, files: Files) -> str:
+    content = _content(extract.source, root, files)
+    if content is None:
+        return f"`{extract.source}` is not a file of the project."
+    try:
+        text = decode(content, extract.source).text
+    except UsageError as error:
+        return str(error)
+    quote = _letters(extract.quote)
+    if len(quote.encode()) < SHORTEST_QUOTE or quote not in _letters(text):
+        return f"The quote for `{extract.title}` is not a sentence of `{extract.source}`. Copy one, or drop the note."
+    return ""
+
+
+def _letters(text: str) -> str:
+    """A quotation still counts with its line breaks, emphasis or case changed."""
+    return "".join(filter(str.isalnum, text.casefold()))

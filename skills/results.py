@@ -67,6 +67,35 @@ class Closing(Lessons):
     spec_edits: list[SpecEdit] = []
 
 
+class Point(Struct, kw_only=True):
+    note: Annotated[str, Meta(description="The note's id. Leave out for the project's rules")] = ""
+    reason: Annotated[str, Meta(description="What was proposed, and what the note says of it")]
+
+
+class Review(Result):
+    contradictions: list[Point] = []
+    confirmed: list[Point] = []
+    uncovered: Annotated[list[str], Meta(description="Assumptions on which memory and specs are silent")] = []
+
+
+class Recollection(Lesson, kw_only=True):
+    events: Annotated[list[int], Meta(description="The numbers of the events that show it")]
+    preference: Annotated[bool, Meta(description="True for how one person likes to work")] = False
+
+
+class Recollections(Result):
+    notes: list[Recollection] = []
+
+
+class Extract(Lesson, kw_only=True):
+    source: Annotated[str, Meta(description="The path of the document that says it")]
+    quote: Annotated[str, Meta(description="One sentence of that document, word for word, that bears it out")]
+
+
+class Extracts(Result):
+    notes: list[Extract] = []
+
+
 RESULTS: dict[str, type[Result]] = {
     "summary": Result,
     "map": Map,
@@ -74,4 +103,7 @@ RESULTS: dict[str, type[Result]] = {
     "diagnosis": Diagnosis,
     "lessons": Lessons,
     "closing": Closing,
+    "review": Review,
+    "recollections": Recollections,
+    "extracts": Extracts,
 }

@@ -1,0 +1,1 @@
+"""Looking back over the memory: the emergency brake, dreaming and onboarding."""

@@ -1,0 +1,1 @@
+"""The parts of the emergency brake that need no model."""

@@ -1,0 +1,91 @@
+"""The contradictions that code can see: a proposal names what a note rejected, rules out or forbids."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from groundwire.foundation.display import shorten
+from groundwire.foundation.globs import Globs
+from groundwire.memory.notes.note import Note
+from groundwire.memory.search.terms import small_talk, terms
+from groundwire.orchestrator.reflection.brake.report import Claim
+from groundwire.orchestrator.reflection.brake.wording import sentences, stance
+
+_QUOTE = 160
+_REASON = re.compile(r"[:：(（]|[.;] | [-–—] |,? (?:because|since|which|as it|потому|так как|бо|тому що)\b", re.I)
+_EITHER = re.compile(r",|，|、|\b(?:or|nor|или|або|чи)\b|或", re.I)
+_LABEL = re.compile(r"^\W*(?:\d+[.)] +)?\W*(?:(?:option|alternative|вариант|варіант|方案) ?\w\b\W*)?", re.I)
+# Capitalised inside a sentence or quoted as code: the name of a product or a function, not an ordinary word.
+_NAME = re.compile(r"(?<=[^\s.!?] )[A-Z]\w+|(?<=[\u3400-\u9fff])[A-Za-z]\w+|`[^`]+`")
+_FILLER = frozenset(terms("use using via through directly plain separate own existing keep store make call be"))
+
+
+class _Option(NamedTuple):
+    """Something that a note is against. `source` is the line that says so."""
+
+    name: str
+    source: str
+    verb: str
+
+
+def rejected_options(note: Note, proposals: Sequence[str]) -> list[Claim]:
+    """One claim for each line of `note` that is against something that a proposal puts forward."""
+    chosen = set() if note.retired else _chosen_terms(note)
+    said = [(sentence, " , ".join(stance(sentence).affirmed)) for text in proposals for sentence in sentences(text)]
+    said_terms = [set(terms(affirmed)) for _, affirmed in said]
+    claims: dict[str, Claim] = {}
+    for option in _options(note):
+        telling = set(terms(option.name)) - chosen - _FILLER - small_talk()
+        for (sentence, affirmed), present in zip(said, said_terms, strict=True):
+            if _is_named(telling, present, f"{option.name}\n{affirmed}"):
+                quotes = shorten(sentence, _QUOTE), shorten(option.source, 2 * _QUOTE)
+                claims[option.source] = Claim(note.id, f'"{quotes[0]}" names what it {option.verb}: "{quotes[1]}"')
+    return list(claims.values())
+
+
+def forbidden_text(note: Note, proposals: Sequence[str], files: Sequence[str]) -> Iterator[Claim]:
+    """The note's `forbid` patterns in the proposals' own text, unless they are about files that a check leaves out."""
+    for check in (check for check in note.checks if check.forbid):
+        if check.paths and files and not Globs(check.paths).filter(files):
+            continue
+        pattern, where = re.compile(check.forbid, re.MULTILINE), ", ".join(check.paths) or "any file"
+        lines = [line for text in proposals for line in text.splitlines() if _puts_forward(pattern, line)]
+        if lines:
+            yield Claim(note.id, f'"{shorten(lines[-1], _QUOTE)}" holds `{check.forbid}`, which it forbids in {where}.')
+
+
+def _puts_forward(pattern: re.Pattern[str], line: str) -> bool:
+    """In prose, "never call X" proposes nothing. In code, `if not X` does."""
+    for match in pattern.finditer(line):
+        lead = " ".join(line[: match.start()].rstrip(".").split()[-4:])
+        is_prose = not re.search(r"[=(\[{]|^(?:if|elif|while|return|assert)\b", lead)
+        if not (is_prose and any(part.endswith("HERE") for part in stance(f"{lead} HERE").denied)):
+            return True
+    return False
+
+
+def _is_named(telling: set[str], present: set[str], spelling: str) -> bool:
+    shared = telling & present
+    if not shared:
+        return False
+    if shared == telling or len(shared) >= max(2, len(telling) / 2):
+        return True
+    return not shared.isdisjoint(terms(" ".join(_NAME.findall(spelling))))
+
+
+def _chosen_terms(note: Note) -> set[str]:
+    """The words of what the note is for. An option that shares them is not told apart by them."""
+    return set(terms(" ".join(stance(f"{note.title}\n{note.decision}\n{note.invariants}").affirmed)))
+
+
+def _options(note: Note) -> Iterator[_Option]:
+    if note.retired:
+        if note.stated_status.casefold().startswith("reject"):
+            yield _Option(note.title, note.title, "rejected")
+        return
+    for item in re.split(r"\n\s*\n|\n(?=[-*+] |\d+[.)] )", note.rejected):
+        name = _REASON.split(_LABEL.sub("", item), maxsplit=1)[0]
+        yield from (_Option(part, item.strip("-*+ \n"), "rejected") for part in _EITHER.split(name))
+    for sentence in sentences(re.sub(r"\n(?![-*+\n]|\d+[.)] )", " ", note.invariants)):
+        for denied in stance(sentence).denied:
+            yield from (_Option(part, sentence, "rules out") for part in _EITHER.split(denied))

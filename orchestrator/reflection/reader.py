@@ -1,0 +1,81 @@
+"""Put material before a skill that can only read. It needs neither a git repository nor the tree to itself."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from groundwire.foundation.errors import Blocked
+from groundwire.orchestrator.agent.pointer import result_at
+from groundwire.orchestrator.agent.session import Crew, Session
+from groundwire.orchestrator.agent.spawn import spawn
+from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.providers.models import Models
+from groundwire.orchestrator.runs.events import AnyEvent, RunEnded, Warned
+from groundwire.orchestrator.runs.lifecycle import end_run, running
+from groundwire.orchestrator.runs.run import Listener, Run, RunInfo
+from groundwire.skills.brief import Brief
+from groundwire.skills.results import Result
+from groundwire.skills.rules import read_rules
+
+Kind = TypeVar("Kind", bound=Result)
+
+_READING_TOOLS = ("read_file", "search", "memory_search", "memory_get")
+# A token is about four bytes, so the material takes under a third of the window.
+_BYTES_FOR_A_TOKEN_OF_WINDOW = 1.25
+_LEAST_ROOM, _MOST_ROOM = 2_000, 80_000
+
+
+class Reader:
+    """Each question gets a fresh context. All of them share one run, and so one budget."""
+
+    def __init__(self, session: Session, skill: str) -> None:
+        self._session, self._skill, self._asked = session, skill, 0
+        self.emit: Listener = session.run.emit
+
+    @property
+    def room(self) -> int:
+        """How many bytes of material one brief may hold. It shrinks when a server reports a smaller window."""
+        window = self._session.crew.models.for_skill(self._skill).context_window
+        room = int(window * _BYTES_FOR_A_TOKEN_OF_WINDOW) - len(read_rules(self._session.project.root).encode())
+        return min(max(room, _LEAST_ROOM), _MOST_ROOM)
+
+    def ask(self, brief: Brief, kind: type[Kind]) -> Kind:
+        """Raises `Blocked` when no accepted result comes."""
+        self._asked += 1
+        folder = self._session.run.folder / f"{self._asked:04}-{self._skill}"
+        pointer = spawn(self._session, self._skill, brief, folder)
+        if pointer["verdict"] != "done":
+            raise Blocked(f"`{self._skill}` gave no result. {pointer['summary']}")
+        return result_at(self._session.project.root, pointer, kind)
+
+
+@contextmanager
+def reading(
+    project: Project, skill: str, title: str, models: Models, listeners: Sequence[Listener]
+) -> Iterator[Reader]:
+    """Raises `Blocked` after the run has ended, if the provider, a limit or the model stopped the body."""
+    crew = _read_only(Crew.gather(project, [skill], models), skill)
+    run = Run.create(project.root, RunInfo(kind="skill", subject=title), project.mask)
+    endings: list[RunEnded] = []
+
+    def watch(event: AnyEvent) -> None:
+        if isinstance(event, RunEnded):
+            endings.append(event)
+
+    with running(project, run, title, [watch, *listeners]):
+        for warning in crew.warnings:
+            run.emit(Warned(warning))
+        yield Reader(Session(project, crew, run), skill)
+        end_run(run, "green", "Done.")
+    if endings[-1].outcome != "green":
+        raise Blocked(endings[-1].reason)
+
+
+def _read_only(crew: Crew, skill: str) -> Crew:
+    """A project may override the skill or its mode, and still no tool that writes or runs is on offer."""
+    mode = crew.modes[crew.skills[skill].mode]
+    tools = tuple(tool for tool in mode.tools if tool in _READING_TOOLS)
+    return dataclasses.replace(crew, modes=crew.modes | {mode.name: replace(mode, tools=tools)})
