@@ -10,6 +10,7 @@ from groundwire.orchestrator.agent.pointer import Outcome, Pointer, load_outcome
 from groundwire.orchestrator.agent.session import Session
 from groundwire.orchestrator.agent.transcript import Transcript
 from groundwire.orchestrator.providers.messages import Message
+from groundwire.orchestrator.providers.models import OUTSIDE_AGENT
 from groundwire.orchestrator.runs.events import Returned, Spawned
 from groundwire.skills.brief import Brief
 from groundwire.skills.finishing import Finish
@@ -39,6 +40,10 @@ def spawn(session: Session, name: str, brief: Brief, folder: Path, channel: Chan
 
 
 def _run(session: Session, skill: Skill, brief: Brief, folder: Path, channel: Channel | None) -> Outcome:
+    if (spec := session.crew.models.spec(skill.name)) and spec.provider == OUTSIDE_AGENT:
+        from groundwire.orchestrator.hosts.acp.worker import run_outside_worker
+
+        return run_outside_worker(session, skill, brief, folder, spec.model, channel)
     agent = _assemble(session, skill, brief, folder, channel)
     session.project.library.refresh()
     if not agent.transcript.messages:

@@ -1,0 +1,1 @@
+"""Other agents: Groundwire inside them, through hooks, MCP and skills, and one of them as the worker."""

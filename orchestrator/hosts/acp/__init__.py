@@ -1,0 +1,1 @@
+"""An outside agent as the worker, over the Agent Client Protocol."""

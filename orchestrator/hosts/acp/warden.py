@@ -1,0 +1,106 @@
+"""Answer an outside agent's requests from the mode and the hold, and keep what it still has to be told."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from groundwire.foundation.errors import Refusal
+from groundwire.memory.search.excerpts import excerpt
+from groundwire.modes.permissions import Permissions
+from groundwire.skills.grounding import EXCERPT_TOKENS, Grounding, Held
+from groundwire.skills.workspace.files import Files
+from groundwire.skills.workspace.reading import load
+
+WRITING_KINDS = ("edit", "delete", "move")
+
+_ACKNOWLEDGED = "Given to the outside agent when it changed a file that the note governs."
+_NOTES = (
+    "These notes govern files that you changed or asked to change. A refused edit goes through when you make it "
+    "again. Make all your changes keep to the notes."
+)
+
+
+@dataclass
+class Warden:
+    """A refusal of the protocol carries no reason, so each one waits in `follow_up` for the agent's next prompt.
+
+    `closed` maps a kind of tool that this run does not allow to the reason.
+    """
+
+    root: Path
+    files: Files
+    permissions: Permissions
+    grounding: Grounding
+    mask: Callable[[str], str]
+    closed: dict[str, str]
+    _notes: list[str] = field(default_factory=list)
+    _refusals: list[str] = field(default_factory=list)
+    _told: set[str] = field(default_factory=set)
+
+    def permit(self, kind: str, paths: Sequence[str]) -> None:
+        """Raise `Refusal` unless a tool of the protocol's `kind` may run on `paths`."""
+        try:
+            self._check(kind, paths)
+        except Refusal as refusal:
+            self._refusals.append(str(refusal))
+            raise
+        if kind in WRITING_KINDS and (notes := self._hold(map(self.files.resolve, paths))):
+            raise Held(f"HELD. Nothing was written. {_NOTES}\n\n{notes}")
+
+    def read(self, path: str, line: int | None, limit: int | None) -> str | None:
+        """A file's masked text, or None if there is no such file."""
+        name = self.files.resolve(path)
+        self.permissions.check_read(name)
+        if not (self.root / name).exists():
+            return None
+        self.files.read(path, 1, 1)  # It also refuses a hidden name that links to an open file.
+        lines = self.mask(load(self.root / name, name)[1].document.text).splitlines(keepends=True)
+        return "".join(lines[max((line or 1) - 1, 0) :][:limit])
+
+    def write(self, path: str, content: str) -> None:
+        self.permit("edit", [path])
+        self.files.plan_write(path, content).apply()
+
+    def review(self, changed: Sequence[str]) -> None:
+        """Take in the files that have changed, with or without a request."""
+        self._hold(filter(self.permissions.may_write, changed))
+        for path in changed:
+            try:
+                self.permissions.check_write(path)
+            except Refusal as refusal:
+                if (text := f"{refusal} Your change to it will be undone.") not in self._told:
+                    self._refusals.append(text)
+
+    def follow_up(self) -> str:
+        """What the agent has not been told yet. Empty if its turn needs no answer."""
+        refusals = list(dict.fromkeys(self._refusals))
+        parts = ["\n- ".join(["Not allowed:", *refusals[:20]])] if refusals else []
+        parts += [_NOTES, *self._notes] if self._notes else []
+        self._told.update(refusals)
+        self._notes, self._refusals = [], []
+        return "\n\n".join(parts)
+
+    def _check(self, kind: str, paths: Sequence[str]) -> None:
+        if kind in self.closed:
+            raise Refusal(self.closed[kind])
+        if kind == "execute":
+            self.permissions.check_tool("shell")
+        elif kind in WRITING_KINDS:
+            self.permissions.check_tool("write_file" if "write_file" in self.permissions.mode.tools else "edit_file")
+            for path in paths:
+                self.permissions.check_write(self.files.resolve(path))
+        elif kind in ("read", "search"):
+            for path in paths:
+                self.permissions.check_read(self.files.resolve(path))
+
+    def _hold(self, paths: Iterable[str]) -> str:
+        """The text of the notes that govern `paths` and have not held anything yet. From here on they count as read."""
+        acknowledged = self.grounding.state.acknowledged
+        governing = (note for path in paths for note in self.grounding.library.governing(path))
+        notes = {note.id: note for note in governing if note.id not in acknowledged}
+        self.grounding.mark_shown("hold", list(notes.values()))
+        self.grounding.mark_shown("acknowledged", list(notes.values()))
+        acknowledged |= dict.fromkeys(notes, _ACKNOWLEDGED)
+        texts = [excerpt(note, EXCERPT_TOKENS) for note in notes.values()]
+        self._notes += texts
+        return "\n\n".join(texts)

@@ -1,0 +1,98 @@
+"""What is remembered of one conversation from one hook's process to the next."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.state import state_path
+from groundwire.orchestrator.hosts.hooks.event import HookEvent
+
+VERSION = 1
+KEEP_SECONDS = 30 * 86_400
+WAIT_SECONDS = 4
+
+_FILE = "conversations.sqlite"
+_DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+_SCHEMA = "CREATE TABLE conversations (session TEXT, agent TEXT, at REAL, state BLOB, PRIMARY KEY (session, agent))"
+
+
+class Context(Struct, omit_defaults=True):
+    """What the model has in view. `shown` and `held` map a note's id to its digest at the time."""
+
+    shown: dict[str, str] = {}
+    held: dict[str, str] = {}
+    grounded: set[str] = set()
+    subject: str = ""
+
+
+class GateState(Struct, omit_defaults=True):
+    """`base` is the commit at which the session began, and `settled` the last tree that needs no more gating."""
+
+    base: str = ""
+    settled: str = ""
+    send_backs: int = 0
+
+
+class Conversation(Struct):
+    context: Context = msgspec.field(default_factory=Context)
+    gate: GateState = msgspec.field(default_factory=GateState)
+
+
+@contextmanager
+def conversation(root: Path, event: HookEvent) -> Iterator[Conversation]:
+    """The state of the event's session, or of its subagent. Changes are saved when the block ends.
+
+    Other hooks wait meanwhile, so do slow work outside the block.
+    """
+    key = (event.session, event.agent)
+    with closing(_begin(state_path(root, _FILE))) as database:
+        row = database.execute("SELECT state FROM conversations WHERE session = ? AND agent = ?", key).fetchone()
+        state = _decode(row[0]) if row else Conversation()
+        before = msgspec.json.encode(state)
+        yield state
+        if (after := msgspec.json.encode(state)) != before:
+            database.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?)", (*key, time.time(), after))
+        if not row:
+            database.execute("DELETE FROM conversations WHERE at < ?", [time.time() - KEEP_SECONDS])
+        database.commit()
+
+
+def _decode(content: bytes) -> Conversation:
+    try:
+        return msgspec.json.decode(content, type=Conversation)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return Conversation()
+
+
+def _begin(path: Path) -> sqlite3.Connection:
+    """Losing the file costs a note shown twice, so a damaged one is simply replaced."""
+    try:
+        return _open(path)
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname not in _DAMAGED:
+            raise
+    path.unlink(missing_ok=True)
+    return _open(path)
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
+    try:
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute("BEGIN IMMEDIATE")
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > VERSION:
+            raise UsageError(f"{path} was written by a newer Groundwire. Upgrade, or delete the file.")
+        if version < VERSION:
+            database.execute(_SCHEMA)
+            database.execute(f"PRAGMA user_version = {VERSION}")
+    except BaseException:
+        database.close()
+        raise
+    return database

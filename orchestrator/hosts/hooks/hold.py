@@ -1,0 +1,37 @@
+"""Before an edit: the first one that a note governs is denied, and the denial is the acknowledgement."""
+
+from groundwire.orchestrator.hosts.catalog import Host
+from groundwire.orchestrator.hosts.hooks.conversation import conversation
+from groundwire.orchestrator.hosts.hooks.event import HookEvent
+from groundwire.orchestrator.hosts.hooks.fitting import fit_notes
+from groundwire.orchestrator.hosts.hooks.paths import project_paths
+from groundwire.orchestrator.hosts.hooks.reply import Reply
+from groundwire.orchestrator.project import Project
+
+EXCERPT_TOKENS = 250
+
+
+def hold_edit(project: Project, host: Host, event: HookEvent) -> Reply | None:
+    """The state is saved before the denial is given. Where it cannot be, no repeat could pass, so none is held."""
+    paths = project_paths(project.root, event.cwd, event.edits)
+    governing = {note.id: note for path in paths for note in project.library.governing(path)}
+    if not governing:
+        return None
+    with conversation(project.root, event) as state:
+        notes = [note for note in governing.values() if state.context.held.get(note.id) != note.digest]
+        digests = {note.id: note.digest for note in notes}
+        state.context.held |= digests
+        state.context.shown |= digests
+    if not notes:
+        return None
+
+    from groundwire.memory.search.excerpts import excerpt
+    from groundwire.orchestrator.hosts.hooks.uses import count_use
+
+    count_use(project.root, event, digests, "applied", paths[0])
+    heading = (
+        "HELD by Groundwire: nothing was written. The project's notes below govern a file of this edit. "
+        "They hold an edit once, so it goes through when it is sent again, changed as far as they require."
+    )
+    texts = {note.id: excerpt(note, EXCERPT_TOKENS) for note in sorted(notes, key=lambda note: not note.critical)}
+    return Reply("deny", fit_notes(heading, texts, host.context_bytes))

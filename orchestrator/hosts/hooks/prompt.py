@@ -1,0 +1,65 @@
+"""On a prompt: the few notes that a shift calls for, each once."""
+
+from collections.abc import Iterator
+
+from groundwire.foundation.errors import GroundwireError
+from groundwire.modes.shifts.horizontal import HorizontalShift, horizontal_shift
+from groundwire.modes.shifts.vertical import is_vertical_shift
+from groundwire.modes.shifts.words import clipped
+from groundwire.orchestrator.hosts.catalog import Host
+from groundwire.orchestrator.hosts.hooks.conversation import Context, conversation
+from groundwire.orchestrator.hosts.hooks.event import HookEvent
+from groundwire.orchestrator.hosts.hooks.fitting import fit_notes
+from groundwire.orchestrator.hosts.hooks.reply import Reply
+from groundwire.orchestrator.hosts.hooks.stop import SENT_BACK, note_base
+from groundwire.orchestrator.hosts.hooks.uses import count_use
+from groundwire.orchestrator.project import Project
+
+MAX_NOTES = 5
+MAX_SUBJECT = 500
+
+_HEADING = "The project's memory holds these notes on the subject. A draft is an unverified hint."
+
+
+def ground_prompt(project: Project, host: Host, event: HookEvent) -> Reply | None:
+    if event.prompt.startswith(SENT_BACK):  # Some hosts hand a stop hook's reason on as a prompt.
+        return None
+    project.journal.record("prompt", event.prompt, session=event.session)
+    note_base(project, event)
+    with conversation(project.root, event) as state:
+        state.gate.send_backs = 0
+    text = project.mask(clipped(event.prompt))
+    shift = horizontal_shift(text, state.context.grounded, files=_files(project), entities=project.library.entities())
+    if shift is None and not is_vertical_shift(text):
+        return None
+    query = text if shift else f"{text}\n{state.context.subject}"
+    anchors = _anchors(shift) if shift else []
+    found = project.library.recall(query, anchors=anchors, exclude=_in_view(project, state.context), limit=MAX_NOTES)
+    with conversation(project.root, event) as state:
+        new = [each for each in found if state.context.shown.get(each.note.id) != each.note.digest][:MAX_NOTES]
+        state.context.shown |= {each.note.id: each.note.digest for each in new}
+        if shift:
+            state.context.grounded |= shift.keys
+            state.context.subject = text[:MAX_SUBJECT]
+    if not new:
+        return None
+    texts = {each.note.id: each.text for each in new}
+    count_use(project.root, event, texts, "shown")
+    return Reply("context", fit_notes(_HEADING, texts, host.context_bytes))
+
+
+def _anchors(shift: HorizontalShift) -> list[str]:
+    named = {"file": shift.files, "symbol": shift.symbols, "entity": shift.entities}
+    return [f"{kind}:{name}" for kind, names in named.items() for name in names]
+
+
+def _in_view(project: Project, context: Context) -> list[str]:
+    """The notes that were shown and have not changed since."""
+    return [id for id, digest in context.shown.items() if (note := project.library.get(id)) and note.digest == digest]
+
+
+def _files(project: Project) -> Iterator[str]:
+    try:
+        yield from project.git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    except GroundwireError:
+        return  # Outside a repository, a path counts as it was written.

@@ -1,0 +1,54 @@
+"""The gate when the agent stops. It is loaded only when it runs."""
+
+from groundwire.orchestrator.hosts.catalog import Host
+from groundwire.orchestrator.hosts.hooks.conversation import conversation
+from groundwire.orchestrator.hosts.hooks.event import HookEvent
+from groundwire.orchestrator.hosts.hooks.fitting import fit_lines
+from groundwire.orchestrator.hosts.hooks.reply import Reply
+from groundwire.orchestrator.project import Project
+
+SENT_BACK = "Groundwire's gate found a defect"
+
+
+def note_base(project: Project, event: HookEvent) -> None:
+    """Remember where the session began, unless that is known, so that a commit of the agent's hides nothing."""
+    if not project.settings.hooks.gate or event.agent:
+        return
+    with conversation(project.root, event) as state:
+        known = state.gate.base
+    if known or not (head := project.git.resolve("HEAD^{commit}")):
+        return
+
+    from groundwire.foundation.snapshots import snapshot
+
+    tree = snapshot(project.git)
+    with conversation(project.root, event) as state:
+        state.gate.base, state.gate.settled = head, tree
+
+
+def gate_stop(project: Project, host: Host, event: HookEvent) -> Reply | None:
+    """The send-backs are counted here, since a host's own flag for a repeated stop cannot be relied on."""
+    from groundwire.foundation.snapshots import changes, snapshot
+    from groundwire.orchestrator.gating.gate import failure_brief
+    from groundwire.orchestrator.hosts.verdicts import validate_for
+
+    with conversation(project.root, event) as state:
+        began = state.gate
+    base = began.base or project.require_commit()
+    last = began.settled if began.settled and project.git.succeeds("cat-file", "-e", began.settled) else base
+    if all(change.path.startswith(".memory/") for change in changes(project.git, last, snapshot(project.git))):
+        return None
+    report, path = validate_for(project, event.session, base)
+    with conversation(project.root, event) as state:
+        goes_back = report.verdict == "defect" and state.gate.send_backs < project.settings.hooks.send_backs
+        if goes_back:
+            state.gate.send_backs += 1
+        else:
+            state.gate.settled = report.snapshot
+    if goes_back:
+        reason = f"{SENT_BACK} in the changes since commit {base[:10]}.\n\n{failure_brief(project, path)}"
+        return Reply("send back", fit_lines(reason, host.context_bytes, f"The rest is in {path}"))
+    if report.verdict == "green":
+        return None
+    cause = " ".join(finding.message for finding in report.findings[:3])
+    return Reply("notice", f"Groundwire: the gate's verdict is {report.verdict}. {cause} Report: {path}")

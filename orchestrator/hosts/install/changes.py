@@ -1,0 +1,120 @@
+"""Work out every change of an install or a removal, before anything is written."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from groundwire.foundation.errors import UsageError
+from groundwire.foundation.textfile import Document, read_document
+from groundwire.modes.mode import load_modes
+from groundwire.orchestrator.hosts.catalog import Host
+from groundwire.orchestrator.hosts.install.hook_entries import hook_groups, set_hooks
+from groundwire.orchestrator.hosts.install.json_text import JsonError, JsonText
+from groundwire.orchestrator.hosts.install.portable import is_untouched, portable_skill
+from groundwire.orchestrator.hosts.install.server_entry import server_entry, set_json_server, with_toml_server
+from groundwire.skills.loader import builtin_skills
+from groundwire.skills.places import skill_files
+
+MAX_BYTES = 1_000_000
+
+
+class FileChange(NamedTuple):
+    """`before` is None for a new file, and `after` for one that goes. `after` has line feeds."""
+
+    path: str
+    before: Document | None
+    after: str | None
+
+    @property
+    def action(self) -> str:
+        return "removed" if self.after is None else "created" if self.before is None else "updated"
+
+    @property
+    def diff(self) -> str:
+        old, new = (self.before.text if self.before else "").splitlines(), (self.after or "").splitlines()
+        return "\n".join(difflib.unified_diff(old, new, f"a/{self.path}", f"b/{self.path}", lineterm=""))
+
+
+def settings_changes(root: Path, host: Host, program: Sequence[str] | None) -> Iterator[FileChange]:
+    """With no `program`, Groundwire is taken out. A file that is left with nothing in it goes."""
+    for path in dict.fromkeys([host.hooks_file, host.mcp_file]):
+        before = _read(root, path)
+        old = before.text if before else ""
+        with _explained(path):
+            new = _edited(old, path, host, program)
+        if new != old:
+            yield FileChange(path, before, None if new.strip() in ("", "{}") else new)
+
+
+def skill_changes(root: Path, host: Host, program: Sequence[str] | None) -> tuple[list[FileChange], list[str]]:
+    """The changes, and the skills that stay because a person wrote or edited them."""
+    wanted = _portable_skills(root, program) if program else {}
+    present = {path.parent.name: path.relative_to(root).as_posix() for path in skill_files(root / host.skills_folder)}
+    changes, kept = [], []
+    for name in sorted(wanted.keys() | present.keys()):
+        path = present.get(name, f"{host.skills_folder}/{name}/SKILL.md")
+        before = _generated_skill(root, path) if name in present else _read(root, path)
+        if name in present and before is None:
+            kept += [path] if name in wanted else []
+        elif wanted.get(name) != (before and before.text):
+            changes.append(FileChange(path, before, wanted.get(name)))
+    return changes, kept
+
+
+def read_settings(root: Path, path: str) -> JsonText:
+    document = _read(root, path)
+    with _explained(path):
+        return _as_object(document.text if document else "")
+
+
+def _portable_skills(root: Path, program: Sequence[str]) -> dict[str, str]:
+    modes = load_modes(root)
+    return {name: portable_skill(skill, modes[skill.mode], program) for name, skill in builtin_skills().items()}
+
+
+def _generated_skill(root: Path, path: str) -> Document | None:
+    try:
+        document = _read(root, path)
+    except UsageError:
+        return None
+    return document if document and is_untouched(document.text) else None
+
+
+def _edited(text: str, path: str, host: Host, program: Sequence[str] | None) -> str:
+    server = server_entry(host, program) if program else None
+    if path.endswith(".toml"):
+        return with_toml_server(text, server)
+    settings = _as_object(text)
+    parsed = settings.text
+    if path == host.hooks_file:
+        set_hooks(settings, host, hook_groups(host, program) if program else {})
+    if path == host.mcp_file:
+        set_json_server(settings, server)
+    return text if settings.text == parsed else settings.text
+
+
+def _as_object(text: str) -> JsonText:
+    settings = JsonText(text if text.strip() else "{}\n")
+    if not isinstance(settings.value, dict):
+        raise ValueError("the settings must be one JSON object")
+    return settings
+
+
+def _read(root: Path, path: str) -> Document | None:
+    file = root / path
+    if not file.resolve().is_relative_to(root):
+        raise UsageError(f"{path} leads outside the project, so nothing was changed. Replace the link with a copy.")
+    if blocker := next((above for above in file.parents if above.exists() and not above.is_dir()), None):
+        raise UsageError(f"{blocker} is a file, and {path} needs it as a folder. Move it away.")
+    return read_document(file, max_bytes=MAX_BYTES, name=path) if file.exists() else None
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        place = f"{path}:{error.line}" if isinstance(error, JsonError) else path
+        raise UsageError(f"{place}: {error}. Nothing was changed. Correct the file, and run this again.") from None

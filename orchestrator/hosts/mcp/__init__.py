@@ -1,0 +1,1 @@
+"""Memory, tasks and verdicts over the Model Context Protocol."""
