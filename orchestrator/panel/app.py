@@ -1,10 +1,12 @@
 """The panel's routes, and the turning of a request into a page's call and of its reply into a response."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from threading import Thread
 from urllib.parse import parse_qsl
 
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
@@ -68,7 +70,7 @@ class _Front:
         async def answer(request: Request) -> Response:
             form = await _read_form(request) if request.method == "POST" else {}
             query = {key: value for key, value in request.query_params.items() if key != "token"}
-            return await run_in_threadpool(self._answer, page, Visit(request.path_params, query, form))
+            return await _in_thread(lambda: self._answer(page, Visit(request.path_params, query, form)))
 
         return answer
 
@@ -95,6 +97,21 @@ class _Front:
                 waiting = self._notices.take(query.get("notice", ""))
                 shared = {"project_name": self._project.root.name, "notice": waiting, "query": query}
                 return HTMLResponse(render(template, {**values, **shared}), status)
+
+
+async def _in_thread(work: Callable[[], Response]) -> Response:
+    """A pool's threads would make Ctrl-C wait for a long audit. The write gate is safe to cut off at any moment."""
+    outcome: Future[Response] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:  # noqa: BLE001 - it is raised again in the request's task
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
 
 
 async def _read_form(request: Request) -> dict[str, str]:

@@ -23,7 +23,7 @@ def serve(project: Project, port: int, announce: Callable[[str], None], *, debug
         door = Door(listener.getsockname()[1], secrets.token_urlsafe(32))
         config = uvicorn.Config(
             create_app(project, door, debug=debug),
-            log_level="error",
+            log_level="error" if debug else "critical",  # A request that Ctrl-C cuts off is logged with a traceback.
             access_log=False,  # The first request's line holds the token.
             lifespan="off",
             ws="none",

@@ -66,6 +66,7 @@ def test_a_note_names_the_stage_and_commit_that_it_shaped(finished):
     assert "applied" in browser.open("/notes/whole-hours").text
 
 
+@pytest.mark.slow
 def test_a_run_in_a_tracks_worktree_is_listed_with_its_files_and_notes(parking):
     track = track_project(Project.find(parking.root), "plans/fees.md")
     run, browser = started(track), Browser(parking)

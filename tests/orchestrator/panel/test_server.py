@@ -6,11 +6,13 @@ import signal
 import socket
 import sys
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
 
+from groundwire.memory.writing.transaction import write_lock
 from groundwire.orchestrator.runs import events as e
 from tests.orchestrator.panel.browsing import MARKUP
 from tests.orchestrator.panel.test_runs import started
@@ -42,6 +44,7 @@ def tab():
     assert complaints == []
 
 
+@pytest.mark.slow
 def test_the_address_works_as_soon_as_it_is_printed_and_ctrl_c_ends_it_cleanly(harbour):
     with panel(harbour, "--json") as (process, line):
         address = json.loads(line)["address"]
@@ -52,6 +55,20 @@ def test_the_address_works_as_soon_as_it_is_printed_and_ctrl_c_ends_it_cleanly(h
         out, err = process.communicate(timeout=30)
     assert (process.returncode, out) == (0, "")
     assert "Traceback" not in err and urlsplit(address).query not in err
+
+
+@pytest.mark.slow
+def test_ctrl_c_does_not_wait_for_a_request_that_is_stuck(harbour):
+    with write_lock(harbour.root), panel(harbour) as (process, address):
+        place = urlsplit(address)
+        with closing(HTTPConnection(place.netloc, timeout=30)) as stuck:
+            stuck.request("POST", f"/tasks?{place.query}", "title=Dredge")
+            with closing(HTTPConnection(place.netloc, timeout=30)) as other:
+                other.request("GET", f"/tasks?{place.query}")
+                assert other.getresponse().status == 200
+            process.send_signal(signal.SIGINT)
+            _, err = process.communicate(timeout=30)
+    assert process.returncode == 0 and "Traceback" not in err
 
 
 def test_a_port_in_use_is_explained(harbour):
