@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from groundwire.foundation.snapshots import Change
 from groundwire.verdicts.settings import RESULTS_PLACEHOLDER, GateSettings
+from groundwire.verdicts.stories.captures import Browsing
 
 Outcome = Literal["passed", "failed", "skipped"]
 CheckKind = Literal["extra-command", "stage-check", "invariant"]
@@ -121,6 +122,7 @@ class Claim(Struct, frozen=True, kw_only=True):
     tests_may_change: tuple[str, ...] = ()
     check: str = ""
     files: tuple[str, ...] = ()
+    stories: tuple[str, ...] = ()
     in_track: bool = False
     notes_applied: tuple[str, ...] = ()
     plan: str = ""
@@ -177,6 +179,7 @@ class Evidence(Struct, frozen=True):
 
     facts: Facts
     runs: dict[str, Run]
+    browsing: Browsing = Browsing()
 
     @property
     def change(self) -> Run:

@@ -7,8 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from groundwire.foundation.globs import Globs
 from groundwire.foundation.state import state_path
+from groundwire.verdicts.browser.tour import Tour
 from groundwire.verdicts.comparison.pair import Pair
 from groundwire.verdicts.comparison.suite_files import SuiteFiles
 from groundwire.verdicts.comparison.trees import Tree
@@ -17,24 +20,29 @@ from groundwire.verdicts.copies.ignored import find_extras
 from groundwire.verdicts.evidence import CHANGE, Claim, Facts, Invariant, Version
 from groundwire.verdicts.reporting.record import RECORD, REPORT, write_report
 from groundwire.verdicts.results.folder import OUTPUT
-from groundwire.verdicts.rules import wording
+from groundwire.verdicts.rules import outcome, wording
 from groundwire.verdicts.rules.decision import decide
 from groundwire.verdicts.running.bench import Bench
 from groundwire.verdicts.running.cache import RunCache
 from groundwire.verdicts.running.gather import Gatherer
 from groundwire.verdicts.running.runner import Runner
 from groundwire.verdicts.settings import GateSettings
+from groundwire.verdicts.stories.folder import clear_browsing, load_browsing, save_browsing
 
 
 @dataclass(frozen=True)
 class Gate:
-    """`settings` and `invariants` must be the base's. `digest` hashes a tree without what is only bookkeeping."""
+    """`settings` and `invariants` must be the base's. `digest` hashes a tree without what is only bookkeeping.
+
+    A claim that names stories needs a `tour` of them.
+    """
 
     settings: GateSettings
     invariants: Sequence[Invariant]
     runner: Runner
     mask: Callable[[str], str]
     digest: Callable[[Tree], str]
+    tour: Tour | None = None
 
     def judge(
         self, base: Tree, tree: Tree, claim: Claim, folder: Path, *, notices: Sequence[str], seconds: float | None
@@ -51,6 +59,11 @@ class Gate:
         _clear(folder)
         bench = Bench(origin, self.settings, self.runner, self.mask, folder, deadline)
         evidence = Gatherer(bench, pair, facts, cache).gather(self.invariants)
+        if self.tour:
+            worth_it = not (self.tour.browsing.obstacles or outcome.findings(evidence))
+            save_browsing(folder, self.tour.run(bench, pair) if worth_it else self.tour.browsing, self.mask)
+            facts = replace(evidence.facts, out_of_time=bench.out_of_time)
+            evidence = replace(evidence, facts=facts, browsing=load_browsing(folder))
         if decide(evidence).verdict == "green":
             cache.keep(facts.tree.digest, folder / CHANGE)  # once committed, this tree is the next base
         return write_report(folder, evidence, self.mask)
@@ -81,6 +94,7 @@ def _clear(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in (REPORT, RECORD):
         (folder / name).unlink(missing_ok=True)
+    clear_browsing(folder)
     for run in folder.iterdir():
         if (run / OUTPUT).exists():
             shutil.rmtree(run)

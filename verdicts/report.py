@@ -34,6 +34,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """`snapshot` is the exact git tree that was gated. `tree` hashes it without ticks, tasks and draft notes.
 
     `remarks` are what a reviewer should know, though it does not change the verdict. `artifacts` are absolute paths.
+    `stories` are the paths of those that matched in a browser, in every step.
     """
 
     verdict: Verdict
@@ -44,6 +45,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     proven_by: tuple[str, ...] = ()
     import_only: bool = False
     tests_added: tuple[str, ...] = ()
+    stories: tuple[str, ...] = ()
     base: str = ""
     tree: str = ""
     snapshot: str = ""

@@ -1,10 +1,12 @@
 """The `[gate]` section of groundwire.toml."""
 
+import re
 from typing import Annotated
 
 import msgspec
 
 RESULTS_PLACEHOLDER = "{junit}"
+PORT_PLACEHOLDER = "{port}"
 
 USUAL_TESTS = (
     "test/",
@@ -27,6 +29,32 @@ USUAL_TESTS = (
 )
 
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
+_Seconds = Annotated[float, msgspec.Meta(gt=0, le=3_600)]
+_LOCAL_URL = r"http://(?:127\.0\.0\.1|localhost|\[::1\]):(?:\{port\}|([1-9]\d{0,4}))(?:/[!-~]*)?"
+_ORIGIN = r"https?://(?:[a-z0-9.-]+|\[::1\])(?::([1-9]\d{0,4}))?"
+
+
+class BrowserSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`[gate.e2e]`. `start` keeps running, and `seed` ends. `origins` are those that pages may reach beside the app."""
+
+    start: str = ""
+    url: str = f"http://127.0.0.1:{PORT_PLACEHOLDER}/"
+    seed: str = ""
+    start_seconds: _Seconds = 60
+    step_seconds: _Seconds = 10
+    browser: str = ""
+    origins: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not _is_address(_LOCAL_URL, self.url):
+            raise ValueError(f"url must be on this machine and have a port, as in http://127.0.0.1:{PORT_PLACEHOLDER}/")
+        if not all(_is_address(_ORIGIN, origin) for origin in self.origins):
+            raise ValueError("each of origins must be in small letters and have no path, as in https://example.com")
+
+
+def _is_address(pattern: str, text: str) -> bool:
+    found = re.fullmatch(pattern, text)
+    return found is not None and int(found[1] or 0) < 2**16
 
 
 class GateSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,3 +66,4 @@ class GateSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     tests: tuple[_Text, ...] = USUAL_TESTS
     holdout: tuple[_Text, ...] = ()
     extra: tuple[_Text, ...] = ()
+    e2e: BrowserSettings = BrowserSettings()

@@ -27,12 +27,25 @@ def _validate_arguments(parser: ArgumentParser) -> None:
         metavar="GLOB",
         help="let these test files expect something else, or drop tests; may be repeated",
     )
+    parser.add_argument(
+        "--story",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also walk specs/stories/NAME.md in a browser; may be repeated",
+    )
     add_artifacts_option(parser)
 
 
 def _validate(arguments: Namespace) -> Answer:
     project = Project.find()
-    report, path = validate(project, arguments.base, kind=arguments.kind, tests_may_change=arguments.tests_may_change)
+    report, path = validate(
+        project,
+        arguments.base,
+        kind=arguments.kind,
+        tests_may_change=arguments.tests_may_change,
+        stories=arguments.story,
+    )
     publish_gate(project, report, path, arguments.artifacts)
     data = {
         "verdict": report.verdict,
@@ -43,6 +56,7 @@ def _validate(arguments: Namespace) -> Answer:
         ],
         "remarks": report.remarks,
         "tests": report.tests,
+        "stories": report.stories,
         "base": report.base,
         "tree": report.tree,
         "report": path,

@@ -4,14 +4,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.snapshots import snapshot
 from groundwire.orchestrator.gating.base import base_settings, rule_edits
 from groundwire.orchestrator.gating.invariants import read_invariants
+from groundwire.orchestrator.gating.stories import app_settings, choose_stories
 from groundwire.orchestrator.gating.tree_hash import tree_hash
 from groundwire.orchestrator.project import Project
 from groundwire.skills.workspace.commands import CommandRunner
+from groundwire.verdicts.browser.tour import Tour
+from groundwire.verdicts.browser.walk import Guide
 from groundwire.verdicts.comparison.trees import Tree
 from groundwire.verdicts.evidence import Claim
 from groundwire.verdicts.gate import Gate
@@ -44,8 +48,13 @@ class Verification(NamedTuple):
     problems: tuple[str, ...]
 
 
-def run_gate(project: Project, request: GateRequest, folder: Path, *, seconds: float | None = None) -> Path:
-    """Gate the work tree, which is left as it was found, and return the path of the report in `folder`."""
+def run_gate(
+    project: Project, request: GateRequest, folder: Path, *, seconds: float | None = None, guide: Guide | None = None
+) -> Path:
+    """Gate the work tree, which is left as it was found, and return the path of the report in `folder`.
+
+    Without a `guide`, a story with steps in prose is blocked.
+    """
     base_id = project.git.resolve(request.base)
     if not base_id:
         raise UsageError(f"The base {request.base} is not in this repository. Fetch it, or name another.")
@@ -53,7 +62,12 @@ def run_gate(project: Project, request: GateRequest, folder: Path, *, seconds: f
     settings, notices = base_settings(base, project.settings)
     invariants, unread = read_invariants(base, settings.memory.sources)
     runner = CommandRunner(project.root, settings.sandbox, project.mask)
-    gate = Gate(settings.gate, invariants, runner, project.mask, lambda tree: tree_hash(tree, request.plan))
+    rules, tour = settings.gate, None
+    if request.stories:
+        app, borrowed = app_settings(rules.e2e, project.settings.gate.e2e)
+        rules, notices = replace(rules, e2e=app), [*notices, *borrowed]
+        tour = Tour(choose_stories(request.stories, base, tree, app, guided=guide is not None), runner, guide)
+    gate = Gate(rules, invariants, runner, project.mask, lambda tree: tree_hash(tree, request.plan), tour)
     claim = msgspec.convert(request, Claim, from_attributes=True)
     notices += [*rule_edits(base, tree, settings.memory.sources), *unread]
     return gate.judge(base, tree, claim, folder, notices=notices, seconds=seconds)

@@ -20,11 +20,18 @@ _FOLDER = "reports"
 
 
 def validate(
-    project: Project, base: str = "HEAD", *, kind: str = "", tests_may_change: Sequence[str] = ()
+    project: Project,
+    base: str = "HEAD",
+    *,
+    kind: str = "",
+    tests_may_change: Sequence[str] = (),
+    stories: Sequence[str] = (),
 ) -> tuple[Report, Path]:
     """Gate the work tree against its merge base with `base`. Returns the report and its path."""
     project.require_commit()
-    request = GateRequest(merge_base(project.git, base), kind=kind, tests_may_change=tuple(tests_may_change))
+    request = GateRequest(
+        merge_base(project.git, base), kind=kind, tests_may_change=tuple(tests_may_change), stories=tuple(stories)
+    )
     name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
     path = run_gate(project, request, project.root / STATE_FOLDER / _FOLDER / name)
     for old in sorted(state_path(project.root, _FOLDER).iterdir())[:-MAX_KEPT]:

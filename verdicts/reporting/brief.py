@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from groundwire.verdicts.evidence import CHANGE, OLD_TESTS, Evidence
 from groundwire.verdicts.report import Report
 from groundwire.verdicts.reporting.page import summary
+from groundwire.verdicts.reporting.stories import story_excerpts
 from groundwire.verdicts.results.folder import OUTPUT
 from groundwire.verdicts.rules.allowances import Allowances
+from groundwire.verdicts.stories.captures import FOLDER
 
 MAX_FINDINGS = 8
 MAX_EXCERPTS = 3
 _FINDING_CHARACTERS = 900
 _EXCERPT_CHARACTERS = 1200
+_PAGE_CHARACTERS = 2400
 
 
 def brief(report: Report, evidence: Evidence, folder: str) -> str:
@@ -24,6 +27,9 @@ def brief(report: Report, evidence: Evidence, folder: str) -> str:
     for (run, heading, text), _ in zip(_excerpts(report, evidence), range(MAX_EXCERPTS), strict=False):
         parts.append(f"--- {heading} ---\n{_trimmed(text, _EXCERPT_CHARACTERS)}")
         outputs[f"{folder}/{run}/{OUTPUT}"] = None
+    for (file, heading, text), _ in zip(story_excerpts(evidence.browsing), range(MAX_EXCERPTS), strict=False):
+        parts.append(f"--- {heading} ---\n{_trimmed(text, _PAGE_CHARACTERS)}")
+        outputs |= dict.fromkeys([f"{folder}/{file}", f"{folder}/{FOLDER}/{OUTPUT}"])
     parts.append(f"Full output: {', '.join(outputs)}")
     return "\n\n".join(filter(None, parts))
 

@@ -1,7 +1,7 @@
 """A gate's folder: the report, the record of facts beside it, and the raw artifacts that both are derived from."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ from groundwire.verdicts.report import Report
 from groundwire.verdicts.reporting.page import render
 from groundwire.verdicts.results.folder import OUTPUT, load_run
 from groundwire.verdicts.rules.decision import decide
+from groundwire.verdicts.stories import captures
+from groundwire.verdicts.stories.folder import load_browsing
 
 FORMAT_VERSION = 1
 REPORT = "report.md"
@@ -43,10 +45,8 @@ class Reading(NamedTuple):
 
 def write_report(folder: Path, evidence: Evidence, mask: Callable[[str], str]) -> Path:
     """Record the facts beside the runs' folders, and derive the report from what is then on disk."""
-    files = (file for name in evidence.runs for file in sorted((folder / name).iterdir(), key=_output_first))
-    hashes = {file.relative_to(folder).as_posix(): _sha256(file) for file in files if file.is_file()}
     facts = msgspec.convert(_masked(msgspec.to_builtins(evidence.facts), mask), Facts)
-    record = _Record(FORMAT_VERSION, facts, tuple(evidence.runs), hashes)
+    record = _Record(FORMAT_VERSION, facts, tuple(evidence.runs), _hashes(folder, evidence.runs))
     write_atomically(folder / RECORD, msgspec.json.format(msgspec.json.encode(record)))
     write_atomically(folder / REPORT, _derive(folder, record)[2].encode())
     return folder / REPORT
@@ -83,8 +83,7 @@ def _require_known(version: int, path: Path) -> None:
 def _damage(folder: Path, record: _Record) -> list[str]:
     if not all(name.replace("-", "").isalnum() for name in record.runs):
         return [f"{RECORD} names a run outside its folder."]
-    files = [file for name in record.runs for file in (folder / name).glob("*") if file.is_file()]
-    present = {file.relative_to(folder).as_posix(): _sha256(file) for file in files}
+    present = _hashes(folder, record.runs)
     return [
         *(f"The artifact {name} is missing." for name in record.artifacts if name not in present),
         *(f"The artifact {name} was added." for name in present if name not in record.artifacts),
@@ -97,7 +96,7 @@ def _damage(folder: Path, record: _Record) -> list[str]:
 
 
 def _derive(folder: Path, record: _Record) -> tuple[Report, Evidence, str]:
-    evidence = Evidence(record.facts, {name: load_run(folder / name) for name in record.runs})
+    evidence = Evidence(record.facts, {name: load_run(folder / name) for name in record.runs}, load_browsing(folder))
     hashes = {**record.artifacts, RECORD: _sha256(folder / RECORD)}
     report = replace(decide(evidence), artifacts=tuple(str(folder.absolute() / name) for name in hashes))
     return report, evidence, render(report, evidence, hashes)
@@ -110,6 +109,11 @@ def _masked(value: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(value, Mapping):
         return {key: _masked(item, mask) for key, item in value.items()}
     return [_masked(item, mask) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _hashes(folder: Path, runs: Iterable[str]) -> dict[str, str]:
+    files = (file for name in (*runs, captures.FOLDER) for file in sorted((folder / name).glob("*"), key=_output_first))
+    return {file.relative_to(folder).as_posix(): _sha256(file) for file in files if file.is_file()}
 
 
 def _output_first(file: Path) -> tuple[bool, str]:

@@ -3,6 +3,7 @@
 from groundwire.verdicts.evidence import Evidence
 from groundwire.verdicts.report import Counts, Finding, Proof, Report, Verdict
 from groundwire.verdicts.rules import checks, honesty, outcome, proof, regressions
+from groundwire.verdicts.stories import rule as stories
 
 
 def decide(evidence: Evidence) -> Report:
@@ -10,7 +11,7 @@ def decide(evidence: Evidence) -> Report:
     facts, change = evidence.facts, evidence.change
     findings = _findings(evidence)
     proven = proof.strongest(evidence)
-    remarks = (remark for rule in (outcome, regressions, honesty, checks) for remark in rule.remarks(evidence))
+    remarks = (remark for rule in (outcome, regressions, honesty, checks, stories) for remark in rule.remarks(evidence))
     return Report(
         verdict=_verdict(findings),
         proof=_proof(has_results=facts.has_results, proven=bool(proven.tests)),
@@ -20,6 +21,7 @@ def decide(evidence: Evidence) -> Report:
         proven_by=tuple(case.label for case in proven.tests),
         import_only=bool(proven.tests) and not proven.behavioural,
         tests_added=tuple(case.label for case in proof.added_tests(evidence)),
+        stories=tuple(stories.matched(evidence)),
         base=facts.base.id,
         tree=facts.tree.digest,
         snapshot=facts.tree.id,
@@ -37,6 +39,7 @@ def _findings(evidence: Evidence) -> list[Finding]:
         *regressions.findings(evidence),
         *honesty.findings(evidence),
         *checks.findings(evidence),
+        *stories.findings(evidence),
         *of_the_work,
         *([] if of_the_run or of_the_work else proof.missing_proof(evidence)),
     ]

@@ -1,0 +1,1 @@
+"""Start the app and walk stories through it in Chromium."""

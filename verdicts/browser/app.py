@@ -1,0 +1,170 @@
+"""The app under test: started in a copy of a tree, waited for, seeded, and always stopped."""
+
+import http.client
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import urlsplit
+
+from groundwire.verdicts.browser.driver import Obstacle
+from groundwire.verdicts.comparison.trees import Tree
+from groundwire.verdicts.running.bench import Bench, Site
+from groundwire.verdicts.running.command_line import in_copy
+from groundwire.verdicts.settings import PORT_PLACEHOLDER
+from groundwire.verdicts.stories.story import Scenario, Story
+
+_POLL_SECONDS = 0.05
+_ANSWER_SECONDS = 2.0
+_NOT_READY = (502, 503, 504)
+
+
+class Running(Protocol):
+    @property
+    def exit_code(self) -> int | None: ...
+
+
+class Starter(Protocol):
+    """Keeps a command running inside a block, on the machine's network. Nothing outlives the block, or a kill."""
+
+    def start(
+        self,
+        command: str,
+        *,
+        log: Path,
+        cwd: Path,
+        env: Mapping[str, str],
+        read_only: Sequence[Path],
+        writable: Sequence[Path],
+    ) -> AbstractContextManager[Running]: ...
+
+
+class AppFailure(Exception):
+    """The app did not start, take its seed, or stay up. `log` is complete once the app has been stopped."""
+
+    def __init__(self, cause: str, log: Path) -> None:
+        self.cause, self.log = cause, log
+
+
+@dataclass
+class App:
+    """Commands get the app's port as `{port}` and `PORT`, and its address as `GROUNDWIRE_URL`."""
+
+    bench: Bench
+    starter: Starter
+    site: Site
+    url: str
+    log: Path
+    _process: Running | None = None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        settings = self.bench.settings.e2e
+        with self._start(settings.start, self.log, {}) as self._process:
+            if not self._wait(lambda: self._has_exited() or _answers(self.url)):
+                cause = f"The app `{settings.start}` did not answer at {settings.url} in {settings.start_seconds:g} s"
+                raise AppFailure(cause, self.log)
+            self.require_alive()
+            yield
+
+    def require_alive(self) -> None:
+        if self._process and (code := self._process.exit_code) is not None:
+            raise AppFailure(f"The app `{self.bench.settings.e2e.start}` exited {code}", self.log)
+
+    def seed(self, story: Story, scenario: Scenario, log: Path) -> None:
+        if not (command := self.bench.settings.e2e.seed):
+            return
+        told = {
+            "GROUNDWIRE_STORY": Path(story.path).stem,
+            "GROUNDWIRE_SCENARIO": scenario.name,
+            "GROUNDWIRE_PRECONDITIONS": "\n".join(story.preconditions),
+        }
+        with self._start(command, log, told) as process:
+            self._wait(lambda: process.exit_code is not None)
+            code = process.exit_code
+        if code != 0:
+            self.require_alive()
+            raise AppFailure(f"The seed `{command}` {'ran out of time' if code is None else f'exited {code}'}", log)
+
+    def _has_exited(self) -> bool:
+        return bool(self._process and self._process.exit_code is not None)
+
+    def _start(self, command: str, log: Path, env: Mapping[str, str]) -> AbstractContextManager[Running]:
+        origin, site, port = self.bench.origin, self.site, str(urlsplit(self.url).port)
+        builds = [Path(folder)] if (folder := site.env.get("CARGO_TARGET_DIR")) else []
+        return self.starter.start(
+            in_copy(command.replace(PORT_PLACEHOLDER, port), origin.root, site.root, site.scratch / "probes"),
+            log=log,
+            cwd=site.root,
+            env={**site.env, "PORT": port, "GROUNDWIRE_URL": self.url, "PYTHONUNBUFFERED": "1", **env},
+            read_only=[origin.root, *origin.checkouts],
+            writable=[site.scratch, *(origin.root / path for path in origin.extras.linked), *builds],
+        )
+
+    def _wait(self, is_over: Callable[[], bool]) -> bool:
+        deadline = min(time.monotonic() + self.bench.settings.e2e.start_seconds, self.bench.deadline)
+        while not is_over():
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(_POLL_SECONDS)
+        return True
+
+
+@contextmanager
+def serve(bench: Bench, starter: Starter, tree: Tree, log: Path) -> Iterator[App]:
+    """The app of `tree`, answering. Raises `AppFailure`, or `Obstacle` if another program has its port."""
+    with bench.site(tree) as site, _address(bench.settings.e2e.url, bench.settings.timeout) as url:
+        app = App(bench, starter, site, url, log)
+        with app.running():
+            yield app
+
+
+@contextmanager
+def _address(template: str, patience: float) -> Iterator[str]:
+    """An address at which nothing answers. Gates that want the same port take turns."""
+    from filelock import FileLock, Timeout
+
+    url = template.replace(PORT_PLACEHOLDER, str(_free_port()))
+    parts = urlsplit(url)
+    lock = FileLock(Path(tempfile.gettempdir(), f"groundwire-port-{parts.port}.lock"), timeout=patience, mode=0o666)
+    remedy = f"Stop it, or put {PORT_PLACEHOLDER} in gate.e2e.url and let the app listen on $PORT."
+    try:
+        lock.acquire()
+    except (Timeout, OSError):
+        raise Obstacle(f"Another gate holds port {parts.port}. {remedy}") from None
+    try:
+        if _is_taken(url):
+            raise Obstacle(f"Something already listens at {url}, and it is not the app under test. {remedy}")
+        yield url
+    finally:
+        lock.release()
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _is_taken(url: str) -> bool:
+    parts = urlsplit(url)
+    try:
+        socket.create_connection((parts.hostname, parts.port or 0), _ANSWER_SECONDS).close()
+    except OSError as error:
+        return isinstance(error, TimeoutError)
+    return True
+
+
+def _answers(url: str) -> bool:
+    """An error page is an answer too: the story then shows it."""
+    parts = urlsplit(url)
+    try:
+        with closing(http.client.HTTPConnection(parts.netloc, timeout=_ANSWER_SECONDS)) as connection:
+            connection.request("GET", parts.path or "/")
+            return connection.getresponse().status not in _NOT_READY
+    except (OSError, http.client.HTTPException):
+        return False
