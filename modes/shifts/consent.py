@@ -6,7 +6,7 @@ from groundwire.modes.shifts.lexicon import find, longest
 from groundwire.modes.shifts.words import words
 
 _LISTS = ("go-ahead", "assent", "courtesy")
-_PLAIN = re.compile(r"[\w\s.,!:;'’ʼ)—–。，！、；：👍🚀✅🙏-]{1,200}")
+_PLAIN = re.compile(r"[\w\s.,!:;'’ʼ)*…—–。，！、；：👍🚀✅🙏-]{1,200}")
 
 
 def is_go_ahead(line: str, *, asked: bool = False) -> bool:

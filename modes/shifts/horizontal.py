@@ -11,10 +11,12 @@ from groundwire.modes.shifts.lexicon import find, longest
 from groundwire.modes.shifts.mentions import find_mentions
 from groundwire.modes.shifts.words import clipped, is_chinese, split_code, words
 
+MAX_CHARACTERS = 10_000
 MAX_NAMES = 20
 MAX_NAMESAKES = 5
 
 _ROUTINE = ("filler", "assent", "go-ahead", "courtesy", "lead-in")
+_ABBREVIATION = re.compile(r"\b(?:[A-Z][A-Z\d]|\d[A-Z]{2})\b", re.ASCII)
 
 
 class HorizontalShift(NamedTuple):
@@ -36,7 +38,7 @@ def horizontal_shift(
     `grounded` holds earlier `keys`; `file:PATH`, `symbol:NAME` and `note:ID` may be added to it by hand. `files` are
     the project's paths, read only if the turn names a file. `entities` are names and aliases, returned as given.
     """
-    text = clipped(text)
+    text = clipped(text, MAX_CHARACTERS)
     mentions = find_mentions(text)
     named = {
         "file": _resolve_files(mentions.files, files),
@@ -113,10 +115,11 @@ def _name_words(text: str) -> list[str]:
 def _subject_words(prose: str) -> Iterator[str]:
     """The words that could name a subject. Chinese has no spaces, so there they are pairs of characters."""
     row = words(prose)
+    abbreviations = {found.lower() for found in _ABBREVIATION.findall(prose)}
     for match in longest(find(row, _ROUTINE), _ROUTINE):
         row[match.start : match.end] = "," * (match.end - match.start)
     for chinese, run in groupby(row, key=is_chinese):
         if chinese:
             yield from map("".join, pairwise(run))
         else:
-            yield from (word for word in run if len(word) > 2 and not word[0].isdigit())
+            yield from (word for word in run if word in abbreviations or (len(word) > 2 and not word[0].isdigit()))

@@ -6,7 +6,8 @@ sentence. Phrases are indexed by their first word and not compiled, which keeps 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from operator import contains
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,13 +39,13 @@ def phrases(language: str, name: str) -> list[str]:
 def find(words: Sequence[str], names: tuple[str, ...]) -> list[Match]:
     """Every place where a phrase of the named lists occurs. Matches may overlap."""
     found = []
+    keys = [_keys(word) for word in words]
     for language in languages_of(words):
         index = _index(language, names)
-        for start, word in enumerate(words):
-            stems = (f"{word[:length]}*" for length in range(2, min(len(word), _LONGEST_STEM) + 1))
-            for key in (word, *stems, *(["^"] if start == 0 else [])):
+        for start, spellings in enumerate(keys):
+            for key in spellings if start else (*spellings, "^"):
                 for name, phrase in index.get(key, ()):
-                    found += [Match(start, end, name) for end in _ends(words, start, _parts(phrase))]
+                    found += [Match(start, end, name) for end in _ends(keys, start, phrase)]
     return found
 
 
@@ -74,35 +75,51 @@ def _index(language: str, names: tuple[str, ...]) -> dict[str, list[tuple[str, s
     index: dict[str, list[tuple[str, str]]] = {}
     for name in names:
         for phrase in phrases(language, name):
-            for choice in phrase.partition(" ")[0].split("|"):
-                key = choice[0] if is_chinese(choice) else choice.partition("_")[0]
+            first = phrase.partition(" ")[0]
+            for key in set(map(_key, first.split("|"))) if "|" in first else (_key(first),):
                 index.setdefault(key, []).append((name, phrase))
     return index
 
 
+def _key(choice: str) -> str:
+    return choice[0] if is_chinese(choice) else choice.partition("_")[0]
+
+
+@lru_cache(maxsize=4096)
+def _keys(word: str) -> tuple[str, ...]:
+    """Every way in which a phrase may spell the word."""
+    return (word, *[f"{word[:length]}*" for length in range(1, min(len(word), _LONGEST_STEM) + 1)])
+
+
 @cache
-def _parts(phrase: str) -> list[list[list[str]]]:
-    """For each part of a phrase, its choices, each as a row of words."""
-    return [[list(one) if is_chinese(one) else one.split("_") for one in part.split("|")] for part in phrase.split()]
+def _choices(part: str) -> dict[str, list[Sequence[str]]]:
+    """The choices of one part of a phrase by their first word, each as the row of words after that."""
+    choices: dict[str, list[Sequence[str]]] = {}
+    for choice in part.split("|"):
+        first, *rest = list(choice) if is_chinese(choice) else choice.split("_")
+        choices.setdefault(first, []).append(rest)
+    return choices
 
 
-def _ends(words: Sequence[str], position: int, parts: list[list[list[str]]]) -> Iterator[int]:
-    if not parts:
-        yield position
+def _ends(keys: Sequence[tuple[str, ...]], start: int, phrase: str) -> set[int]:
+    """All the ways through a phrase advance together, so gaps do not multiply the work."""
+    positions = {start}
+    for part in phrase.split():
+        if part == "..":
+            positions = {end for at in positions for end in range(at, min(at + _GAP, len(keys)) + 1)}
+        elif part != "^":
+            positions = {end for at in positions for end in _after(keys, at, _choices(part))}
+        if not positions:
+            break
+    return positions
+
+
+def _after(keys: Sequence[tuple[str, ...]], position: int, choices: dict[str, list[Sequence[str]]]) -> Iterator[int]:
+    if position == len(keys):
+        yield from [position] if "$" in choices else []
         return
-    for choice in parts[0]:
-        for end in _after(words, position, choice):
-            yield from _ends(words, end, parts[1:])
-
-
-def _after(words: Sequence[str], position: int, choice: list[str]) -> Iterable[int]:
-    if choice == [".."]:
-        return range(position, min(position + _GAP, len(words)) + 1)
-    if choice in (["^"], ["$"]):
-        return [position] if choice == ["^"] or position == len(words) else []
-    end = position + len(choice)
-    return [end] if end <= len(words) and all(map(_fits, words[position:end], choice)) else []
-
-
-def _fits(word: str, pattern: str) -> bool:
-    return word.startswith(pattern[:-1]) if pattern[-1] == "*" else word == pattern
+    for key in keys[position]:
+        for rest in choices.get(key, ()):
+            end = position + 1 + len(rest)
+            if end <= len(keys) and all(map(contains, keys[position + 1 : end], rest)):
+                yield end

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-MAX_CHARACTERS = 10_000
-
 _FENCE = re.compile(r"\s*+(?:[-*>] )?(`{3,}+(?!.*`)|~{3,})\s*([\w+#-]*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])[*_)]*+\s+|(?<=[。！？；])|\n")
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*(?:\+\+|#)?|[,:?]")
@@ -18,10 +16,10 @@ class Block(NamedTuple):
     lines: list[str]
 
 
-def clipped(text: str) -> str:
+def clipped(text: str, limit: int) -> str:
     """The start and the end of a very long turn, which is where a person writes around what they paste."""
-    half = MAX_CHARACTERS // 2
-    return text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+    half = limit // 2
+    return text if len(text) <= limit else f"{text[:half]}\n{text[-half:]}"
 
 
 def split_code(text: str) -> tuple[str, list[Block]]:

@@ -9,6 +9,9 @@ GO = [
     "Looks good, let’s do it!",
     "OK, implement it please 👍",
     "Yes, start coding",
+    "Yes, go ahead and implement it.",
+    "ok go",
+    "The plan is good, **go ahead**",
     "Да, приступай.",
     "Отлично, давай, пиши код",
     "Так, починай",
@@ -42,6 +45,11 @@ def test_a_negated_conditional_or_questioning_one_never_is(line, doubt):
 
 @pytest.mark.parametrize("line", ["", "Thanks, go on.", "Let's start with the goals", "Go ahead and explain", "Да нет"])
 def test_going_on_with_the_talk_is_not_consent(line):
+    assert not is_go_ahead(line, asked=True)
+
+
+@pytest.mark.parametrize("line", ["is it time to code", "Write it"])
+def test_an_unmarked_question_or_an_order_that_may_mean_the_plan_is_not_consent(line):
     assert not is_go_ahead(line, asked=True)
 
 

@@ -60,6 +60,7 @@ def test_entities_are_found_in_any_form(text, entities):
         "Thanks, go on.",
         "Hmm, that sounds reasonable. Could you explain it in more detail?",
         "No, the second one 👍",
+        "OK, could you be more specific?",
         "Спасибо, понятно. Продолжай, пожалуйста.",
         "Дякую, зрозуміло. Давай далі.",
         "好的，明白了，请继续。",
@@ -74,6 +75,7 @@ def test_a_routine_turn_is_no_shift(text):
     [
         ("What about refunds?", "And the refund?", "And postage?"),
         ("А что с возвратами?", "Расскажи про возврат", "А доставка?"),
+        ("What about QA?", "And QA?", "Now 2FA"),
         ("退款呢？", "继续说退款", "那运费呢？"),
         ("What does fees.py do?", "Who reads library/fees.py?", "And the Makefile?"),
     ],
