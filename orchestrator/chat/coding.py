@@ -33,7 +33,9 @@ def code(turn: Turn) -> Signal:
     elif _is_a_task(chat, line):
         job = Job(task=line)
     if job is None:
-        chat.screen.remark(Line("code", "Each line is now a task for the worker. /architect or /ask goes back."))
+        chat.screen.remark(
+            Line("code", "Each line is now a task. /work takes a plan's next stage; /architect goes back.")
+        )
     else:
         build(chat, replace(job, one_stage=True, attended=True, inline=True))
     return "done"

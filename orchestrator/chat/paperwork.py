@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from groundwire.foundation.errors import Refusal, UsageError
-from groundwire.orchestrator.chat.stories import check_story, is_story
 from groundwire.orchestrator.plans.amendments import check_amendment
 from groundwire.orchestrator.plans.parse import parse_plan
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.plans.reading import PLANS_FOLDER
 from groundwire.skills.workspace.files import Edit, Files
+from groundwire.verdicts.stories.parse import parse_story
+from groundwire.verdicts.stories.story import STORIES_FOLDER
 
 
 class CheckedFiles(Files):
@@ -47,6 +48,15 @@ def gaps_in(plan: Plan) -> list[str]:
     return gaps
 
 
+def _check_story(path: str, content: bytes) -> None:
+    if not path.endswith(".md"):
+        raise Refusal(f"{path} was not written: a story is {STORIES_FOLDER}/NAME.md.")
+    try:
+        parse_story(content, path)
+    except UsageError as error:
+        raise Refusal(f"The story was not written, because it would not parse. {error}") from None
+
+
 def _as_it_was(path: str, content: bytes | None) -> Plan | None:
     try:
         return None if content is None else parse_plan(content, path)
@@ -60,6 +70,6 @@ def _checked(edit: Edit) -> Edit:
     if is_plan(edit.path):
         plan = check_plan(edit.path, edit.before, edit.after)
         return replace(edit, summary="\n".join([edit.summary, *plan.warnings, *gaps_in(plan)]))
-    if is_story(edit.path):
-        check_story(edit.path, edit.after)
+    if edit.path.casefold().startswith(f"{STORIES_FOLDER}/"):
+        _check_story(edit.path, edit.after)
     return edit

@@ -10,14 +10,14 @@ from groundwire.foundation.display import shorten
 from groundwire.foundation.errors import UsageError
 from groundwire.modes.mode import builtin_modes
 from groundwire.orchestrator.agent.session import Crew
-from groundwire.orchestrator.chat.commands import bearings, skills, track, upkeep
+from groundwire.orchestrator.chat.commands import bearings, reflection, skills, track, upkeep
 from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.chat.speaker import fits_inline
 from groundwire.orchestrator.chat.state import ARCHITECT, ASK, CODE
 
 # A name and then a space, which a path such as /etc/hosts is not.
 _COMMAND = re.compile(r"/([\w-]*)(?:\s+(.*))?", re.DOTALL)
-_KEYS = "@path attaches a file, and [[id]] names a note. Tab completes. Alt-Enter adds a line. Ctrl-C stops a turn."
+_KEYS = "@path attaches a file, and [[id]] names a note.\nTab completes. Alt-Enter adds a line. Ctrl-C stops a turn."
 
 
 class Leave(Exception):
@@ -35,7 +35,7 @@ class Slash(NamedTuple):
 
 def _help(chat: Conversation, line: str) -> None:
     rows = {f"/{name} {slash.takes}": slash.summary for name, slash in commands(chat.session.crew).items()}
-    chat.screen.report("\n".join([*(f"{usage:<20} {shorten(text, 76)}" for usage, text in rows.items()), "", _KEYS]))
+    chat.screen.report("\n".join([*(f"{usage:<20} {shorten(text, 57)}" for usage, text in rows.items()), "", _KEYS]))
 
 
 def _leave(chat: Conversation, line: str, *, afresh: bool) -> None:
@@ -59,6 +59,8 @@ _OWN = {
     "diagnose": Slash("[SYMPTOM]", "Find the cause of a failure", track.diagnose),
     "step-done": Slash("[TEXT]", "Draft notes on what the last change taught", track.step_done),
     "finalize": Slash("[PLAN]", "Close a plan whose stages are done", track.finalize),
+    "dream": Slash("", "Draft notes from the journal's recent events", reflection.dream),
+    "mem-onboard": Slash("[PATH]", "Draft notes from the project's documents", reflection.mem_onboard),
     "handoff": Slash("[TEXT]", "Leave what worked, failed and is left for next time", bearings.handoff),
     "compact": Slash("", "Shorten the context; rules and invariants stay whole", upkeep.compact),
     "cost": Slash("", "Show tokens, money and the size of the context", upkeep.cost),

@@ -50,13 +50,15 @@ def finalize(chat: Conversation, line: str) -> None:
 
 
 def validate(chat: Conversation, line: str) -> None:
-    options = read_options(line, {"base": True, "kind": True, "tests-may-change": True})
+    options = read_options(line, {"base": True, "kind": True, "story": True, "tests-may-change": True})
     if options.text:
         raise UsageError("/validate takes only flags. To compare with another commit, use --base REF.")
     check_kind(kind := options.one("kind"))
     with chat.screen.working("gate"):
         base, permitted = options.one("base") or "HEAD", options.all("tests-may-change")
-        report, path = validation.validate(chat.project, base, kind=kind, tests_may_change=permitted)
+        report, path = validation.validate(
+            chat.project, base, kind=kind, tests_may_change=permitted, stories=options.all("story")
+        )
     findings, where = [finding.message for finding in report.findings], chat.session.run.relative(path)
     chat.record("verdict", "The work tree", verdict=report.verdict, findings=findings, report=where)
     _share(chat, "validate", validation.describe(report, path))

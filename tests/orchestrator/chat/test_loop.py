@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import threading
 
@@ -161,3 +162,9 @@ def test_sigint_stops_a_turn_and_sigterm_the_program(parking):
             process.wait(60)
             assert (process.returncode, process.stdout.read()) == (130, "")
             assert process.stderr.read().count("The conversation goes on") == 1
+
+
+def test_a_conversation_needs_no_repository(repo):
+    shutil.rmtree(repo.root / ".git")
+    held = talk(repo, HOW, "/work Cap the fee", chat=["Which fee?"])
+    assert held.out == "Which fee?\n\n" and "git init" in held.err

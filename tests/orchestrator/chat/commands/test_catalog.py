@@ -86,6 +86,13 @@ def test_a_handoff_is_left_without_being_asked_for(parking):
     assert (handoff.goal, handoff.worked) == (WISH, ())
 
 
+def test_dream_reads_this_conversations_journal_and_onboard_the_documents(parking):
+    parking.commit({"README.md": "# Parking\n\n" + "Bays are painted in white, since yellow means loading only. " * 9})
+    held = talk(parking, WISH, "/dream --since 1d --dry-run", "/mem-onboard @README.md", dream=[], mem_onboard=[])
+    assert WISH in held.cast["dream"].requests[0].text
+    assert "painted in white" in held.cast["mem-onboard"].requests[0].text
+
+
 def test_the_brake_examines_even_a_reply_that_was_sent_back_and_its_report_stays(parking):
     drift = "Let's add a lock to parking/barrier.py and keep its state in Redis."
     held = talk(parking, WISH, "/mem-explore", "Thanks.", "/compact", "Thanks.", chat=[drift])
