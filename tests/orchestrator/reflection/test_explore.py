@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.providers.model import ProviderFailure
 from groundwire.orchestrator.providers.models import Models
 from groundwire.orchestrator.reflection.explore import MAX_CHARACTERS, describe_exploration, explore
 from groundwire.orchestrator.track.exclusion import sole_runner_in_tree
@@ -132,7 +133,7 @@ def test_an_invented_citation_is_sent_back(kitchen):
 
 
 def broken(request):
-    raise ConnectionError("The line is down")
+    raise ProviderFailure("The line is down")
 
 
 @pytest.mark.parametrize("steps", [[broken] * 9, [finish("See [[nothing-here]].")] * 9])
