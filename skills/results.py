@@ -41,6 +41,11 @@ class Diagnosis(Result):
     remedy: Annotated[str, Meta(description="The smallest change that would mend it")] = ""
 
 
+class Sighting(Result):
+    matches: Annotated[bool, Meta(description="Whether the page bears the step out")]
+    quote: Annotated[str, Meta(description="For a match: the words of the page's text that show it, exactly")] = ""
+
+
 class Lesson(Struct, kw_only=True, omit_defaults=True):
     title: Annotated[str, Meta(description="The lesson as a short statement")]
     body: Annotated[str, Meta(description="Markdown, under the headings Decision, Rejected, Invariants, Pitfalls")]
@@ -101,6 +106,7 @@ RESULTS: dict[str, type[Result]] = {
     "map": Map,
     "change": Change,
     "diagnosis": Diagnosis,
+    "sighting": Sighting,
     "lessons": Lessons,
     "closing": Closing,
     "review": Review,

@@ -57,18 +57,20 @@ class Walk:
             guide(self)
         return assess(self.story, self.scenario, self.captures).status == "matches"
 
-    def act(self, action: Action) -> Capture:
+    def act(self, action: Action) -> None:
         """Raises `ActionFailed`, once the page has been captured as the failure left it."""
+        before = self.captures[-1]
         try:
             self.tab.perform(action)
-            self.captures[-1] = replace(self.captures[-1], actions=(*self.captures[-1].actions, action))
-        finally:
+        except ActionFailed:
+            self.captures[-1] = replace(before, attempts=(*before.attempts, action))
             self._capture()
-        return self.captures[-1]
-
-    def look(self) -> Capture:
+            raise
+        self.captures[-1] = replace(before, actions=(*before.actions, action))
         self._capture()
-        return self.captures[-1]
+
+    def look(self) -> None:
+        self._capture()
 
     def judge(self, judgment: Judgment) -> StepOutcome:
         """Record a claim about the page as it was last captured. A later claim replaces it."""
@@ -78,5 +80,5 @@ class Walk:
     def _capture(self, error: str = "", until: Callable[[str], bool] | None = None) -> None:
         (now, picture), before = self.tab.look(until), self.captures[-1]
         console = tuple(dict.fromkeys((*before.console, *now.console)))
-        now = replace(now, error=error or now.error, console=console, actions=before.actions)
+        now = replace(now, error=error or now.error, console=console, actions=before.actions, attempts=before.attempts)
         self.captures[-1] = save_page(self.gate, self.name, now, picture)

@@ -59,6 +59,9 @@ class Window:
             self._perform(action)
             self._settle()
         except Error as error:
+            if "net::ERR" in error.message:  # the browser's error page comes late, and would cut the next step short
+                with suppress(Error):
+                    self._page.wait_for_url("chrome-error://**", timeout=_SETTLE_SECONDS * 1000)
             raise ActionFailed(f"the browser could not {action}: {self._explained(error)}") from None
         if _origin(self._page.url) not in self._origins:
             raise ActionFailed("it leads out of the app, or to a page that does not load")

@@ -27,6 +27,7 @@ def story_excerpts(browsing: Browsing) -> Iterator[tuple[str, str, str]]:
                 "Steps before it": "; ".join(_with_actions(outcome) for outcome in done[-6:-1]),
                 "Console errors": " | ".join(list(console)[-3:]),
                 "The model did": "; ".join(map(str, capture.actions)),
+                "It tried in vain": "; ".join(map(str, capture.attempts)),
                 "The model saw": shorten(capture.judgment.seen, 300) if capture.judgment else "",
                 "The page's text": " | ".join(filter(str.strip, capture.text.splitlines())) or "(none)",
             }
@@ -58,8 +59,9 @@ def _seen(capture: Capture) -> str:
     files = {"screenshot": capture.screenshot, "text": capture.text_file}
     links = ", ".join(f"[{name}]({quote(file)})" for name, file in files.items() if file)
     parts = [f"{code(shorten(capture.url, 100))}: {links}."]
-    if capture.actions:
-        parts.append(f"The model did: {', '.join(code(shorten(str(action), 100)) for action in capture.actions)}.")
+    for label, actions in {"The model did": capture.actions, "It tried in vain": capture.attempts}.items():
+        if actions:
+            parts.append(f"{label}: {', '.join(code(shorten(str(action), 100)) for action in actions)}.")
     if capture.judgment:
         parts.append(f"Its account: {plain(shorten(capture.judgment.seen, 400))}")
     if capture.console:

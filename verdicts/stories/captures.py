@@ -19,7 +19,8 @@ class Capture(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The page after one step, taken by code. Paths start at the gate's folder.
 
     `error` says why the step could not be carried out. `console` holds the errors since the step before.
-    `actions` are those of a model. `screenshot` is empty if the page did not answer.
+    `actions` are those of a model that worked, and `attempts` those that failed.
+    `screenshot` is empty if the page did not answer.
     """
 
     url: str
@@ -30,6 +31,7 @@ class Capture(Struct, frozen=True, kw_only=True, omit_defaults=True):
     error: str = ""
     console: tuple[str, ...] = ()
     actions: tuple[Action, ...] = ()
+    attempts: tuple[Action, ...] = ()
     judgment: Judgment | None = None
 
 

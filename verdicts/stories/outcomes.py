@@ -51,7 +51,7 @@ def walked(browsing: Browsing) -> list[Walked]:
 def assess(story: Story, scenario: Scenario, captures: Sequence[Capture]) -> StepOutcome:
     """The outcome of the last step that `captures` cover."""
     step, capture = scenario.steps[len(captures) - 1], captures[-1]
-    typed = typed_in(action for earlier in captures for action in earlier.actions)
+    typed = typed_in(action for earlier in captures for action in (*earlier.actions, *earlier.attempts))
     if capture.error:
         return StepOutcome(step, capture, "differs", capture.error)
     if step.is_prose:
