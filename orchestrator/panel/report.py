@@ -58,7 +58,7 @@ def _gates(project: Project, detail: RunDetail) -> dict[int, GateDetail]:
 def _pictures(folder: RunFolder, gates: list[GateDetail]) -> dict[str, str]:
     """Screenshots as data addresses. Past the limit, the latest gates keep theirs."""
     pictures, room = {}, MAX_PICTURE_BYTES
-    for name in (screenshot.name for gate in reversed(gates) for screenshot in gate.screenshots):
+    for name in (name for gate in reversed(gates) for name in gate.screenshots.values()):
         if (path := folder.file(name)) and (size := path.stat().st_size) <= room:
             pictures[name] = f"data:image/png;base64,{b64encode(path.read_bytes()).decode()}"
             room -= size

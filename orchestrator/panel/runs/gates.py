@@ -12,6 +12,7 @@ from groundwire.verdicts.report import Report
 from groundwire.verdicts.reporting.page import summary
 from groundwire.verdicts.reporting.record import read_report
 from groundwire.verdicts.results.folder import OUTPUT
+from groundwire.verdicts.stories.outcomes import Walked, walked
 
 MAX_DIFF_CHARACTERS = 400_000
 
@@ -24,14 +25,11 @@ class Output(NamedTuple):
     text: str
 
 
-class Screenshot(NamedTuple):
-    name: str
-    caption: str
-    page_text: str
-
-
 class GateDetail(NamedTuple):
-    """With `problems`, the artifacts are still shown, but `report` may be None and is not to be trusted."""
+    """With `problems`, the artifacts are still shown, but `report` may be None and is not to be trusted.
+
+    `screenshots` maps the path that a capture records to the file's name in the run's folder.
+    """
 
     report: Report | None
     facts: Facts | None
@@ -39,7 +37,8 @@ class GateDetail(NamedTuple):
     problems: tuple[str, ...]
     diff: str
     outputs: list[Output]
-    screenshots: list[Screenshot]
+    walks: list[Walked]
+    screenshots: dict[str, str]
     files: list[str]
 
 
@@ -52,6 +51,7 @@ def read_gate(project: Project, folder: RunFolder, report_name: str) -> GateDeta
     except GroundwireError as error:
         report, evidence, problems = None, None, (str(error),)
     files = _files(folder, path.parent)
+    walks = walked(evidence.browsing) if evidence and evidence.browsing.walks else []
     return GateDetail(
         report=report,
         facts=evidence.facts if evidence else None,
@@ -59,7 +59,8 @@ def read_gate(project: Project, folder: RunFolder, report_name: str) -> GateDeta
         problems=problems,
         diff=_diff(project, report) if report else "",
         outputs=_outputs(files),
-        screenshots=_screenshots(files),
+        walks=walks,
+        screenshots=_screenshots(walks, path.parent, files),
         files=list(files),
     )
 
@@ -84,9 +85,7 @@ def _outputs(files: dict[str, Path]) -> list[Output]:
     return sorted(outputs, key=lambda output: output.run != "change")
 
 
-def _screenshots(files: dict[str, Path]) -> list[Screenshot]:
-    def page_text(name: str) -> str:
-        beside = f"{name.removesuffix('.png')}.txt"
-        return read_text(files[beside]) if beside in files else ""
-
-    return [Screenshot(name, path.stem, page_text(name)) for name, path in files.items() if media_type(name) == PNG]
+def _screenshots(walks: list[Walked], gate: Path, files: dict[str, Path]) -> dict[str, str]:
+    names = {path: name for name, path in files.items() if media_type(name) == PNG}
+    taken = (outcome.capture.screenshot for walk in walks for outcome in walk.steps if outcome.capture)
+    return {shot: names[gate / shot] for shot in taken if gate / shot in names}

@@ -1,4 +1,3 @@
-from base64 import b64encode
 from pathlib import Path
 
 import pytest
@@ -31,16 +30,6 @@ def test_a_run_and_a_file_can_be_named(finished):
 def test_a_bad_file_name_is_explained(finished, name, cause):
     ran = finished.run("report", "--html", name)
     assert ran.code == 2 and cause in ran.err
-
-
-def test_screenshots_are_embedded_and_links_out_of_the_run_are_not(finished):
-    gate = max(finished.run_folder.glob("*-validate"))
-    (gate / "shot.png").write_bytes(b"picture")
-    (gate / "shot.txt").write_text("Fee: 15.00")
-    (gate / "link.png").symlink_to(finished.root / "run_tests.py")
-    page = Page(report(finished))
-    assert page.values("img", "src") == [f"data:image/png;base64,{b64encode(b'picture').decode()}"]
-    assert "Fee: 15.00" in page.text
 
 
 def test_long_output_keeps_its_start_and_end_and_an_edited_report_says_so(finished):

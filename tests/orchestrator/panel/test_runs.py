@@ -1,4 +1,6 @@
+import json
 import os
+import subprocess
 
 import pytest
 
@@ -89,7 +91,9 @@ def test_a_run_is_live_until_it_ends(harbour, browser):
 
 def test_a_killed_run_is_not_shown_as_running(harbour, browser):
     run = started(harbour)
-    (run.folder / "run.json").write_text('{"version": 1, "kind": "task", "subject": "x", "status": "running"}')
+    with subprocess.Popen(["true"]) as ended:
+        record = run.folder / "run.json"
+        record.write_text(json.dumps(json.loads(record.read_text()) | {"process": ended.pid}))
     page = browser.open(f"/runs/{run.id}")
     assert "interrupted" in page.text and not is_live(page)
 
