@@ -4,7 +4,7 @@ from tests.support.parking import BARRIER_INVARIANT, INVARIANT, RULE, note
 
 
 def test_a_file_is_grounded_on_its_first_mention_and_a_routine_turn_adds_nothing(parking):
-    held = talk(parking, "", "/help", "What does barrier.py do?", "Thanks, go on.", "And parking/barrier.py?")
+    held = talk(parking, "", "/help", "What does barrier.py do?", "Thanks, go on.", "Who reads parking/barrier.py?")
     assert held.shifts == [{"event": "shift", "axis": "horizontal", "turn": 3, "notes": ["fail-open"]}]
     assert held.requests[1].last == "Thanks, go on."
     assert held.requests[-1].text.count(BARRIER_INVARIANT) == 1
