@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import acp
-from acp.schema import ClientCapabilities, FileSystemCapabilities, Implementation, PromptResponse
+from acp.client.connection import ClientSideConnection
+from acp.schema import ClientCapabilities, FileSystemCapabilities, Implementation, PromptResponse, TextContentBlock
 from pydantic import ValidationError
 
 from groundwire import __version__
@@ -32,6 +33,10 @@ class OutOfTime(Exception):
     pass
 
 
+class WentSilent(Blocked):
+    """The agent gave no answer, so only its own output can say why."""
+
+
 class Link:
     """Every failure of the agent is `Blocked`. The protocol runs only during a call, on this thread."""
 
@@ -48,19 +53,20 @@ class Link:
         except OutOfTime:
             if deadline <= patience:
                 raise
-            raise Blocked(
+            raise WentSilent(
                 f"{self._subject} did not open a session in {START_SECONDS} s. Check that the command speaks the "
-                f"Agent Client Protocol.{self._last_words()}"
+                "Agent Client Protocol."
             ) from None
 
     def prompt(self, text: str, deadline: float) -> PromptResponse:
         self._client.begin_prompt()
-        return self._call(self._connection.prompt(session_id=self._session, prompt=[acp.text_block(text)]), deadline)
+        block = TextContentBlock(type="text", text=text)
+        return self._call(self._connection.prompt(session_id=self._session, prompt=[block]), deadline)
 
     def close(self) -> None:
         self._runner.run(self._disconnect())
 
-    async def _connect(self) -> "acp.core.ClientSideConnection":
+    async def _connect(self) -> ClientSideConnection:
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
         self._reading, _ = await loop.connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(reader), self._agent.from_agent
@@ -115,17 +121,13 @@ class Link:
                 if task.done():
                     return task.result()
                 if code is not None:  # It ended a round ago, so an answer that it left in the pipe has been read.
-                    raise Blocked(f"{self._subject} exited with {code} before it had answered.{self._last_words()}")
+                    raise WentSilent(f"{self._subject} exited with {code} before it had answered.")
                 if time.monotonic() >= deadline:
                     raise OutOfTime
                 code = self._agent.process.wait(_DRAIN_SECONDS)
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
-
-    def _last_words(self) -> str:
-        lines = self._agent.process.output.text().strip().splitlines()
-        return f" Its last output: {' '.join(lines[-5:])[-2000:]}" if lines else ""
 
 
 @contextmanager

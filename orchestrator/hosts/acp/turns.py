@@ -6,11 +6,12 @@ from pathlib import Path
 
 from acp.schema import PromptResponse
 
+from groundwire.foundation.errors import Blocked
 from groundwire.foundation.records import masked
 from groundwire.foundation.textfile import write_atomically
 from groundwire.orchestrator.agent.session import Session
 from groundwire.orchestrator.hosts.acp.client import Client, OutOfTurns
-from groundwire.orchestrator.hosts.acp.link import Link, OutOfTime, linked
+from groundwire.orchestrator.hosts.acp.link import Link, OutOfTime, WentSilent, linked
 from groundwire.orchestrator.hosts.acp.process import agent_process
 from groundwire.orchestrator.hosts.acp.prompts import GO_ON, read_reply
 from groundwire.orchestrator.hosts.acp.warden import Warden
@@ -19,6 +20,7 @@ from groundwire.orchestrator.runs.events import Requested
 from groundwire.skills.results import Change
 
 MAX_SAME_FOLLOW_UPS = 2
+MAX_LAST_OUTPUT = 1_000
 
 
 class Turns:
@@ -45,6 +47,10 @@ class Turns:
             return "out of time", Change(summary="The outside agent was ended at `limits.subagent_seconds`.")
         except OutOfTurns:
             return "out of turns", Change(summary="The outside agent was ended when it had used `limits.turns`.")
+        except WentSilent as error:
+            lines = agent.process.output.text().strip().splitlines() if agent else []
+            last = project.mask(" ".join(lines[-5:]))[-MAX_LAST_OUTPUT:]
+            raise Blocked(f"{error} Its last output: {last}" if last else str(error)) from None
         finally:
             if agent:
                 write_atomically(self._folder / "agent.log", project.mask(agent.process.output.text()).encode())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from groundwire.foundation.errors import Refusal
+from groundwire.memory.notes.note import Note
 from groundwire.memory.search.excerpts import excerpt
 from groundwire.modes.permissions import Permissions
 from groundwire.skills.grounding import EXCERPT_TOKENS, Grounding, Held
@@ -24,7 +25,8 @@ _NOTES = (
 class Warden:
     """A refusal of the protocol carries no reason, so each one waits in `follow_up` for the agent's next prompt.
 
-    `closed` maps a kind of tool that this run does not allow to the reason.
+    `closed` maps a kind of tool that this run does not allow to the reason. `untold` are the notes that have held a
+    change, and whose text is still to be sent.
     """
 
     root: Path
@@ -33,7 +35,7 @@ class Warden:
     grounding: Grounding
     mask: Callable[[str], str]
     closed: dict[str, str]
-    _notes: list[str] = field(default_factory=list)
+    untold: dict[str, Note] = field(default_factory=dict)
     _refusals: list[str] = field(default_factory=list)
     _told: set[str] = field(default_factory=set)
 
@@ -61,6 +63,10 @@ class Warden:
         self.permit("edit", [path])
         self.files.plan_write(path, content).apply()
 
+    def inherit(self, ids: Iterable[str]) -> None:
+        """Take over the notes that an earlier pass was never told."""
+        self._keep_for_follow_up(filter(None, map(self.grounding.library.get, ids)))
+
     def review(self, changed: Sequence[str]) -> None:
         """Take in the files that have changed, with or without a request."""
         self._hold(filter(self.permissions.may_write, changed))
@@ -75,9 +81,11 @@ class Warden:
         """What the agent has not been told yet. Empty if its turn needs no answer."""
         refusals = list(dict.fromkeys(self._refusals))
         parts = ["\n- ".join(["Not allowed:", *refusals[:20]])] if refusals else []
-        parts += [_NOTES, *self._notes] if self._notes else []
+        parts += [_NOTES, _excerpts(self.untold.values())] if self.untold else []
+        self.grounding.mark_shown("acknowledged", list(self.untold.values()))
+        self.grounding.state.acknowledged |= dict.fromkeys(self.untold, _ACKNOWLEDGED)
         self._told.update(refusals)
-        self._notes, self._refusals = [], []
+        self.untold, self._refusals = {}, []
         return "\n\n".join(parts)
 
     def _check(self, kind: str, paths: Sequence[str]) -> None:
@@ -94,13 +102,16 @@ class Warden:
                 self.permissions.check_read(self.files.resolve(path))
 
     def _hold(self, paths: Iterable[str]) -> str:
-        """The text of the notes that govern `paths` and have not held anything yet. From here on they count as read."""
-        acknowledged = self.grounding.state.acknowledged
-        governing = (note for path in paths for note in self.grounding.library.governing(path))
-        notes = {note.id: note for note in governing if note.id not in acknowledged}
-        self.grounding.mark_shown("hold", list(notes.values()))
-        self.grounding.mark_shown("acknowledged", list(notes.values()))
-        acknowledged |= dict.fromkeys(notes, _ACKNOWLEDGED)
-        texts = [excerpt(note, EXCERPT_TOKENS) for note in notes.values()]
-        self._notes += texts
-        return "\n\n".join(texts)
+        """The text of the notes that govern `paths` and have not held anything yet."""
+        return self._keep_for_follow_up(note for path in paths for note in self.grounding.library.governing(path))
+
+    def _keep_for_follow_up(self, notes: Iterable[Note]) -> str:
+        known = self.untold.keys() | self.grounding.state.acknowledged.keys()
+        new = {note.id: note for note in notes if note.id not in known}
+        self.grounding.mark_shown("hold", list(new.values()))
+        self.untold |= new
+        return _excerpts(new.values())
+
+
+def _excerpts(notes: Iterable[Note]) -> str:
+    return "\n\n".join(excerpt(note, EXCERPT_TOKENS) for note in notes)

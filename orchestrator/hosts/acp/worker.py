@@ -1,19 +1,21 @@
 """One pass of `work` by an outside agent: grounded before, answered during, and audited after."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from groundwire.foundation.errors import Blocked
+from groundwire.foundation.git import Git
 from groundwire.foundation.records import load_record, masked, save_record
 from groundwire.foundation.snapshots import changes, snapshot
 from groundwire.modes.channel import Channel
-from groundwire.modes.permissions import Permissions
 from groundwire.orchestrator.agent.pointer import Outcome, save_outcome, verdict_of
 from groundwire.orchestrator.agent.session import Session
 from groundwire.orchestrator.hosts.acp import prompts
 from groundwire.orchestrator.hosts.acp.command import agent_words
+from groundwire.orchestrator.hosts.acp.turns import Turns
 from groundwire.orchestrator.hosts.acp.warden import Warden
 from groundwire.orchestrator.runs.events import Spawned, Warned
 from groundwire.skills.brief import Brief
@@ -37,42 +39,51 @@ def run_outside_worker(
     session: Session, skill: Skill, brief: Brief, folder: Path, command: str, channel: Channel | None
 ) -> Outcome:
     """The agent's process is gone, and its forbidden changes are undone, however this ends."""
-    project, mode = session.project, session.crew.modes[skill.mode]
-    words = agent_words(command, project.root)
-
-    from groundwire.orchestrator.hosts.acp.turns import Turns  # It needs the extra that was just checked for.
-
-    permissions = session.permissions(mode, granted=(*skill.writes, *brief.specs_may_change), plan=brief.plan)
-    warden = _warden(session, skill, permissions, _closed_kinds(session, command, channel))
+    words = agent_words(command, session.project.root)
+    warden = _warden(session, skill, brief, _closed_kinds(session, command, channel))
     start, resumed = _start(session, folder)
     session.run.emit(Spawned(skill.name, f"acp:{command}", session.run.relative(folder)))
-    project.library.refresh()
 
     def follow_up() -> str:
-        found = changes(project.git, start, snapshot(project.git))
-        warden.review([path for change in found for path in (change.path, change.old_path) if path])
+        warden.review(_changed_since(session.project.git, start))
         return warden.follow_up()
 
-    notes = warden.grounding.recall("entry", brief.query, list(dict.fromkeys([*brief.files, *brief.mapped_files])))
-    earlier = (prompts.RESUMED, follow_up()) if resumed else ()
-    prompt = prompts.first_prompt(skill, mode, read_rules(project.root), brief, notes, *earlier)
-    audit = Audit(project.root, permissions, folder)
+    prompt = _opening(session, skill, brief, warden, follow_up, resumed=resumed)
+    audit = Audit(session.project.root, warden.permissions, folder)
     with session.mark.changing():
         audit.begin()
         try:
-            verdict, change = Turns(session, skill.name, warden, folder).run(words, command, prompt, follow_up)
+            limit, change = Turns(session, skill.name, warden, folder).run(words, command, prompt, follow_up)
         finally:
-            undone = _report_audit(session, audit.finish())
-    change = replace(change, summary="\n\n".join(filter(None, [undone, change.summary])))
-    outcome = Outcome(verdict or verdict_of(change), masked(change, project.mask), warden.grounding.state.acknowledged)
+            audited = audit.finish()
+            undone = _report_audit(session, audited)
+    warden.review(audited.changed)
+    result = masked(replace(change, summary=f"{undone}\n\n{change.summary}".strip()), session.project.mask)
+    outcome = Outcome(limit or verdict_of(change), result, warden.grounding.state.acknowledged, list(warden.untold))
     save_outcome(folder, outcome)
     return outcome
 
 
-def _warden(session: Session, skill: Skill, permissions: Permissions, closed: dict[str, str]) -> Warden:
-    root, mask = session.project.root, session.project.mask
+def _warden(session: Session, skill: Skill, brief: Brief, closed: dict[str, str]) -> Warden:
+    root, mask, granted = session.project.root, session.project.mask, (*skill.writes, *brief.specs_may_change)
+    mode = session.crew.modes[skill.mode]
+    permissions = session.permissions(mode, granted=granted, plan=brief.plan, companions=brief.companions)
     grounding = session.grounding(skill.name, Grounded())
     return Warden(root, Files(root, permissions, mask), following_links(root, permissions), grounding, mask, closed)
+
+
+def _opening(
+    session: Session, skill: Skill, brief: Brief, warden: Warden, follow_up: Callable[[], str], *, resumed: bool
+) -> str:
+    session.project.library.refresh()
+    notes = warden.grounding.recall("entry", brief.query, list(dict.fromkeys([*brief.files, *brief.mapped_files])))
+    warden.inherit(brief.held)
+    rules, interruption = read_rules(session.project.root), prompts.RESUMED if resumed else ""
+    return prompts.first_prompt(skill, warden.permissions.mode, rules, brief, notes, interruption, follow_up())
+
+
+def _changed_since(git: Git, tree: str) -> list[str]:
+    return [path for change in changes(git, tree, snapshot(git)) for path in (change.path, change.old_path) if path]
 
 
 def _closed_kinds(session: Session, command: str, channel: Channel | None) -> dict[str, str]:

@@ -24,7 +24,7 @@ def fit_notes(heading: str, texts: Mapping[str, str], room: int) -> str:
             left_out.append(f"[[{id}]]")
     opening = f"{len(left_out)} more did not fit here. `memory_get` and `groundwire mem show ID` give their text:"
     names = fit_lines("\n".join(left_out), _NAMING_BYTES - size(opening) - 3, "…")
-    return "\n\n".join([*parts, f"{opening} {names.replace(chr(10), ' ')}"])
+    return "\n\n".join([*parts, f"{opening}\n{names}"])
 
 
 def fit_lines(text: str, room: int, pointer: str) -> str:

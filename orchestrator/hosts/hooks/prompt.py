@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from groundwire.foundation.errors import GroundwireError
-from groundwire.modes.shifts.horizontal import HorizontalShift, horizontal_shift
+from groundwire.modes.shifts.horizontal import MAX_CHARACTERS, HorizontalShift, horizontal_shift
 from groundwire.modes.shifts.vertical import is_vertical_shift
 from groundwire.modes.shifts.words import clipped
 from groundwire.orchestrator.hosts.catalog import Host
@@ -28,7 +28,7 @@ def ground_prompt(project: Project, host: Host, event: HookEvent) -> Reply | Non
     note_base(project, event)
     with conversation(project.root, event) as state:
         state.gate.send_backs = 0
-    text = project.mask(clipped(event.prompt))
+    text = project.mask(clipped(event.prompt, MAX_CHARACTERS))
     shift = horizontal_shift(text, state.context.grounded, files=_files(project), entities=project.library.entities())
     if shift is None and not is_vertical_shift(text):
         return None

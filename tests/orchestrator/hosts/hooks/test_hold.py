@@ -1,0 +1,61 @@
+import pytest
+
+from groundwire.orchestrator.hosts.catalog import CODEX, HOSTS
+from tests.orchestrator.hosts.ferry import SEATS, TIDES, Agent, edit_of, note, patch
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_first_edit_is_denied_and_the_repeat_gets_no_answer_at_all(ferry, host):
+    agent = Agent(ferry, host)
+    assert agent.send("PreToolUse", **edit_of(host, ferry.root / "ferry/cafe.py")) == {}
+    reason = agent.edit(ferry.root / "ferry/seats.py")
+    assert SEATS in reason and TIDES not in reason
+    assert agent.send("PreToolUse", **edit_of(host, ferry.root / "ferry/seats.py")) == {}
+
+
+def test_one_denial_covers_every_file_of_a_patch(ferry):
+    agent = Agent(ferry, "codex", cwd=str(ferry.root / "ferry"))
+    text = patch("*** Update File: cafe.py", "*** Move to: seats.py", "*** Delete File: ../ferry/timetable.py")
+    tool = {"tool_name": "apply_patch", "tool_input": {"command": text}}
+    reason = agent.denial(**tool)
+    assert SEATS in reason and TIDES in reason
+    assert not agent.denial(**tool)
+
+
+def test_a_link_to_a_governed_file_is_held_and_a_namesake_outside_is_not(ferry):
+    (ferry.root / "alias.py").symlink_to("ferry/seats.py")
+    agent = Agent(ferry)
+    assert not agent.edit(ferry.root.parent / "ferry/seats.py")
+    assert SEATS in agent.edit("alias.py")
+
+
+def test_each_conversation_subagent_and_host_is_held_for_itself(ferry):
+    agents = [Agent(ferry), Agent(ferry, session_id="second"), Agent(ferry, agent_id="scout"), Agent(ferry, "qwen")]
+    assert all(agent.edit("ferry/seats.py") for agent in agents)
+    assert not any(agent.edit("ferry/seats.py") for agent in agents)
+
+
+@pytest.mark.parametrize(("source", "held"), [("compact", True), ("clear", True), ("resume", False)])
+def test_a_context_that_lost_the_note_is_held_again(ferry, source, held):
+    agent = Agent(ferry)
+    agent.edit("ferry/seats.py")
+    agent.send("SessionStart", source=source)
+    assert bool(agent.edit("ferry/seats.py")) is held
+
+
+def test_a_note_that_changed_holds_again_and_a_draft_never_does(ferry):
+    agent = Agent(ferry)
+    agent.edit("ferry/seats.py")
+    ferry.write({".memory/decisions/jackets.md": note("Seats", "Infants count too.", "ferry/seats.py")})
+    ferry.write({".memory/soup.md": note("Soup", "Soup is served hot.", "ferry/cafe.py", "draft")})
+    assert "Infants count too." in agent.edit("ferry/seats.py")
+    assert not agent.edit("ferry/cafe.py")
+
+
+def test_notes_past_the_cap_are_named_and_the_repeat_still_goes_through(ferry):
+    ferry.write({f".memory/n{n}.md": note(f"Dish {n}", f"{'ж' * 600} end {n}.", "ferry/cafe.py") for n in range(9)})
+    agent = Agent(ferry, "codex")
+    reason = agent.edit("ferry/cafe.py")
+    assert len(reason.encode()) <= CODEX.context_bytes
+    assert all(f"[[n{n}]]" in reason for n in range(9)) and "did not fit" in reason
+    assert not agent.edit("ferry/cafe.py")

@@ -1,0 +1,49 @@
+import pytest
+
+from tests.orchestrator.hosts.ferry import FERRY, Agent
+
+BROKEN = {"ferry/cafe.py": "MENU = 'BROKEN'\n"}
+
+
+@pytest.fixture
+def agent(ferry):
+    ferry.commit({"groundwire.toml": FERRY["groundwire.toml"] + "[hooks]\ngate = true\nsend_backs = 1\n"})
+    return Agent(ferry, "codex")
+
+
+def gates(repo):
+    return len(list(repo.root.glob(".groundwire/reports/*")))
+
+
+def test_the_gate_is_off_unless_it_is_enabled(ferry):
+    ferry.write(BROKEN)
+    assert Agent(ferry).send("Stop") == {} and not gates(ferry)
+
+
+def test_a_session_that_changed_no_code_is_not_gated(agent):
+    agent.repo.write(BROKEN)
+    agent.send("SessionStart", source="startup")
+    agent.repo.write({".memory/idea.md": "# An idea\n"})
+    assert agent.send("Stop") == {} and not gates(agent.repo)
+
+
+def test_a_committed_defect_is_sent_back_a_bounded_number_of_times_for_each_prompt(agent):
+    agent.send("SessionStart", source="startup")
+    agent.repo.commit(BROKEN)
+    agent.send("SessionStart", source="compact")
+    first = agent.send("Stop", stop_hook_active=True)
+    assert first["decision"] == "block" and "BROKEN" in first["reason"]
+    agent.say(first["reason"])
+    second = agent.send("Stop", stop_hook_active=False)
+    assert list(second) == ["systemMessage"] and "defect" in second["systemMessage"]
+    agent.say("Try once more")
+    agent.repo.write({"ferry/cafe.py": "MENU = 'STILL BROKEN'\n"})
+    assert agent.send("Stop")["decision"] == "block"
+
+
+def test_a_green_tree_is_gated_once_and_reaches_the_handoff(agent):
+    agent.send("SessionStart", source="startup")
+    agent.repo.write({"ferry/cafe.py": "MENU = ['soup']\n"})
+    assert agent.send("Stop") == agent.send("Stop") == {}
+    assert gates(agent.repo) == 1
+    assert "verdict green" in Agent(agent.repo).context("SessionStart")
