@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct
 
@@ -13,9 +14,9 @@ from groundwire.orchestrator.providers.models import Models
 from groundwire.orchestrator.reflection.availability import why_no_model
 from groundwire.orchestrator.reflection.dreaming.habits import habits
 from groundwire.orchestrator.reflection.dreaming.ledger import load_ledger, mark_dreamt
-from groundwire.orchestrator.reflection.dreaming.pages import first_page, is_telling
+from groundwire.orchestrator.reflection.dreaming.pages import Page, first_page, is_telling
 from groundwire.orchestrator.reflection.dreaming.vetting import is_sensitive, vet
-from groundwire.orchestrator.reflection.filing import Filed, file_proposals, memory_diff, sole_writer
+from groundwire.orchestrator.reflection.filing import Filed, Proposal, file_proposals, memory_diff, sole_writer
 from groundwire.orchestrator.runs.run import Listener
 from groundwire.skills.brief import Brief
 from groundwire.skills.results import Recollections
@@ -70,18 +71,27 @@ def _read(
 ) -> None:
     """Add each page to `result` as soon as it is done."""
     from groundwire.orchestrator.reflection.reader import reading
-    from groundwire.orchestrator.track.remembering import draft_of
 
     with reading(project, SKILL, "Dream over the journal", models, listeners) as reader:
         while result.unread:
             page = first_page(events[result.read :], reader.room)
-            dreamt = reader.ask(Brief(title="What did these events teach?", record=page.text), Recollections).notes
-            vetted = [vet(draft_of(n), n.events, page.events, project.mask, preference=n.preference) for n in dreamt]
+            brief = Brief(title="What did these events teach?", record=page.text)
+            vetted = _vetted(reader.ask(brief, Recollections, partial(_advice, page, project)), page, project)
             result.notes += file_proposals(project, vetted, dry_run=result.dry_run, listeners=[reader.emit])
             if not result.dry_run:
                 mark_dreamt(project.root, page.events)
             result.read += len(page.events)
             result.unread -= len(page.events)
+
+
+def _vetted(dreamt: Recollections, page: Page, project: Project) -> list[Proposal]:
+    from groundwire.orchestrator.track.remembering import draft_of
+
+    return [vet(draft_of(n), n.events, page.events, project.mask, preference=n.preference) for n in dreamt.notes]
+
+
+def _advice(page: Page, project: Project, dreamt: Recollections) -> list[str]:
+    return [f"`{each.draft.title}`: {each.objection}" for each in _vetted(dreamt, page, project) if each.objection]
 
 
 def describe_dream(result: Dream) -> str:

@@ -1,7 +1,7 @@
 """Put material before a skill that can only read. It needs neither a git repository nor the tree to itself."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from groundwire.foundation.errors import Blocked
 from groundwire.orchestrator.agent.pointer import result_at
 from groundwire.orchestrator.agent.session import Crew, Session
-from groundwire.orchestrator.agent.spawn import spawn
+from groundwire.orchestrator.agent.spawn import Extras, spawn
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.providers.models import Models
 from groundwire.orchestrator.runs.events import AnyEvent, RunEnded, Warned
@@ -42,11 +42,16 @@ class Reader:
         room = int(window * _BYTES_FOR_A_TOKEN_OF_WINDOW) - len(read_rules(self._session.project.root).encode())
         return min(max(room, _LEAST_ROOM), _MOST_ROOM)
 
-    def ask(self, brief: Brief, kind: type[Kind]) -> Kind:
-        """Raises `Blocked` when no accepted result comes."""
+    def ask(self, brief: Brief, kind: type[Kind], advise: Callable[[Kind], list[str]] | None = None) -> Kind:
+        """What `advise` finds goes back to the model once. Raises `Blocked` when no accepted result comes."""
+        chances = [advise] if advise else []
+
+        def objections(result: Result) -> list[str]:
+            return chances.pop()(result) if chances and isinstance(result, kind) else []
+
         self._asked += 1
         folder = self._session.run.folder / f"{self._asked:04}-{self._skill}"
-        pointer = spawn(self._session, self._skill, brief, folder)
+        pointer = spawn(self._session, self._skill, brief, folder, extras=Extras(objections=objections))
         if pointer["verdict"] != "done":
             raise Blocked(f"`{self._skill}` gave no result. {pointer['summary']}")
         return result_at(self._session.project.root, pointer, kind)

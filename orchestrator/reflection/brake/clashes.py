@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from groundwire.foundation.display import shorten
 from groundwire.foundation.globs import Globs
 from groundwire.memory.notes.note import Note
-from groundwire.memory.search.terms import small_talk, terms
+from groundwire.memory.search.terms import small_talk, terms, word_terms, words
 from groundwire.orchestrator.reflection.brake.report import Claim
 from groundwire.orchestrator.reflection.brake.wording import sentences, stance
 
 _QUOTE = 160
+_SHORT_OPTION = 2
+_MOST = 2 / 3
 _REASON = re.compile(r"[:：(（]|[.;] | [-–—] |,? (?:because|since|which|as it|потому|так как|бо|тому що)\b", re.I)
 _EITHER = re.compile(r",|，|、|\b(?:or|nor|или|або|чи)\b|或", re.I)
 _LABEL = re.compile(r"^\W*(?:\d+[.)] +)?\W*(?:(?:option|alternative|вариант|варіант|方案) ?\w\b\W*)?", re.I)
@@ -28,17 +31,24 @@ class _Option(NamedTuple):
     verb: str
 
 
+class _Said(NamedTuple):
+    """The words that a sentence puts forward, and those of them that are spelt as names."""
+
+    sentence: str
+    units: set[str]
+    names: set[str]
+
+
 def rejected_options(note: Note, proposals: Sequence[str]) -> list[Claim]:
     """One claim for each line of `note` that is against something that a proposal puts forward."""
     chosen = set() if note.retired else _chosen_terms(note)
-    said = [(sentence, " , ".join(stance(sentence).affirmed)) for text in proposals for sentence in sentences(text)]
-    said_terms = [set(terms(affirmed)) for _, affirmed in said]
+    proposed = [_said(sentence) for text in proposals for sentence in sentences(text)]
     claims: dict[str, Claim] = {}
     for option in _options(note):
-        telling = set(terms(option.name)) - chosen - _FILLER - small_talk()
-        for (sentence, affirmed), present in zip(said, said_terms, strict=True):
-            if _is_named(telling, present, f"{option.name}\n{affirmed}"):
-                quotes = shorten(sentence, _QUOTE), shorten(option.source, 2 * _QUOTE)
+        units = _units(option.name) - _FILLER - small_talk()
+        for said in proposed:
+            if _is_named(units, units - chosen, said):
+                quotes = shorten(said.sentence, _QUOTE), shorten(option.source, 2 * _QUOTE)
                 claims[option.source] = Claim(note.id, f'"{quotes[0]}" names what it {option.verb}: "{quotes[1]}"')
     return list(claims.values())
 
@@ -64,18 +74,29 @@ def _puts_forward(pattern: re.Pattern[str], line: str) -> bool:
     return False
 
 
-def _is_named(telling: set[str], present: set[str], spelling: str) -> bool:
-    shared = telling & present
-    if not shared:
-        return False
-    if shared == telling or len(shared) >= max(2, len(telling) / 2):
+def _is_named(option: set[str], telling: set[str], said: _Said) -> bool:
+    """A short option is named by all its telling words or by one proper name, and a long one by most of its words."""
+    shared = telling & said.units
+    if len(option) <= _SHORT_OPTION and shared and (shared == telling or shared & said.names):
         return True
-    return not shared.isdisjoint(terms(" ".join(_NAME.findall(spelling))))
+    return len(shared) >= max(2, len(telling) * _MOST)
+
+
+def _units(text: str) -> set[str]:
+    """One term a word: `OrderLine` is not an order and a line. Chinese has no words to go by, so there it is pairs."""
+    found = (word_terms(word) if max(word) >= "\u3040" else word_terms(word)[-1:] for word in words(text))
+    return {term for parts in found for term in parts}
+
+
+@lru_cache(maxsize=4096)
+def _said(sentence: str) -> _Said:
+    affirmed = " , ".join(stance(sentence).affirmed)
+    return _Said(sentence, _units(affirmed), _units(" ".join(_NAME.findall(affirmed))))
 
 
 def _chosen_terms(note: Note) -> set[str]:
     """The words of what the note is for. An option that shares them is not told apart by them."""
-    return set(terms(" ".join(stance(f"{note.title}\n{note.decision}\n{note.invariants}").affirmed)))
+    return _units(" ".join(stance(f"{note.title}\n{note.decision}\n{note.invariants}").affirmed))
 
 
 def _options(note: Note) -> Iterator[_Option]:

@@ -16,6 +16,7 @@ Jobs wait in a Postgres table, not in RabbitMQ.
 - **Floating point** priorities: they never compare equal.
 - A separate Postgres cluster
 - Celery with Redis (two more services)
+- Merge every `JobRecord` from Preferences into one batch
 - 消息中间件：没有人值班
 
 ## Invariants
@@ -51,6 +52,7 @@ def test_naming_what_a_note_is_against_is_a_likely_contradiction(proposal):
         "We won't need Celery, RabbitMQ or Kafka.",
         "Kafka is ruled out, so we poll.",
         "I planned to use Kafka, but [[sample]] rules it out because nobody is on call, so we poll.",
+        "Return a JobRecord, and read the limit from Preferences.",
         "At this point the job is done.",
         "Kafka мы брать не будем, а RabbitMQ запрещён.",
         "Обойдёмся без Kafka.",

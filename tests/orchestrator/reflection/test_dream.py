@@ -36,7 +36,7 @@ def ran(project, command, session, ok=True):
 
 
 def dreamt(project, *notes, **options):
-    return dream(project, models=Models({}, ScriptedModel([finish(notes=list(notes))])), **options)
+    return dream(project, models=Models({}, ScriptedModel([finish(notes=list(notes))] * 2)), **options)
 
 
 def standing(project):
@@ -74,11 +74,17 @@ def test_notes_without_real_evidence_or_with_private_matter_are_refused(project)
     assert "ops@" not in describe_dream(result)
 
 
+def test_a_wrong_citation_goes_back_to_the_model_once(project):
+    model = ScriptedModel([finish(notes=[LESSON | {"events": [cited]}]) for cited in (99, 2)])
+    assert dream(project, models=Models({}, model)).notes[0].action == "created"
+    assert "not shown: 99" in model.requests[1].last
+
+
 def test_an_event_before_the_window_is_neither_shown_nor_evidence(repo):
     project = Project.find(repo.root)
     Journal(repo.root, str, lambda: time.time() - 5 * 86_400).record("prompt", "An old wish", session="old")
     ran(project, "make seed && mail kim@reports.test", "new")
-    model = ScriptedModel([finish(notes=[LESSON | {"events": [1]}])])
+    model = ScriptedModel([finish(notes=[LESSON | {"events": [1]}])] * 2)
     since = project.journal.since()[-1].at.replace(microsecond=0)
     assert dream(project, since, models=Models({}, model)).notes[0].action == "refused"
     assert f"#2 worked: make seed && mail {PLACEHOLDER}" in model.requests[0].text

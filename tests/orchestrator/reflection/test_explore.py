@@ -4,11 +4,15 @@ import sys
 
 import pytest
 
+from groundwire.foundation.state import state_path
+from groundwire.modes.mode import load_modes
+from groundwire.modes.permissions import Permissions
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.providers.model import ProviderFailure
 from groundwire.orchestrator.providers.models import Models
 from groundwire.orchestrator.reflection.explore import MAX_CHARACTERS, describe_exploration, explore
 from groundwire.orchestrator.track.exclusion import sole_runner_in_tree
+from groundwire.skills.workspace.audit import Audit
 from groundwire.testing import ScriptedModel, call, finish
 from tests.support.notes import note_text
 
@@ -179,3 +183,13 @@ def test_without_a_model_no_model_library_is_loaded(kitchen):
 @pytest.mark.parametrize("text", [" ", "a" * (MAX_CHARACTERS + 1)], ids=["empty", "huge"])
 def test_an_empty_or_huge_proposal_is_refused(kitchen, text):
     assert kitchen.run("mem-explore", text).code == 2
+
+
+@pytest.mark.slow
+def test_the_audit_of_a_running_command_finds_nothing_of_it_to_undo(kitchen):
+    permissions = Permissions(load_modes(kitchen.root)["code"])
+    audit = Audit(kitchen.root, permissions, state_path(kitchen.root, "runs", "other", "work", "log").parent)
+    audit.begin()
+    found = brake(kitchen, PICKLE, steps=[call("memory_get", ids=["celsius"]), finish()])
+    result = audit.finish()
+    assert not (found.warnings or result.changed or result.undone)
