@@ -14,12 +14,13 @@ from groundwire.orchestrator.terminal.lines import VERDICT_STYLES, Line
 from groundwire.orchestrator.terminal.live import Position, styled
 from groundwire.orchestrator.tracks.view import track_lines
 
+MIN_NAME_WIDTH = 8
 MAX_NAME_WIDTH = 24
 
 
 class LiveTracks:
     def __init__(self, names: Sequence[str]) -> None:
-        self._width = min(max(map(len, names), default=0), MAX_NAME_WIDTH)
+        self._width = min(max([MIN_NAME_WIDTH, *map(len, names)]), MAX_NAME_WIDTH)
         self._rows: dict[str, Position | Text] = {name: Text("waiting", "dim") for name in names}
         self._spinner = Spinner("dots", style="cyan")
         self._console = Console(stderr=True, highlight=False)

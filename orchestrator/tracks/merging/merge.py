@@ -29,7 +29,7 @@ from groundwire.orchestrator.tracks.view import View
 from groundwire.orchestrator.tracks.worktrees import check_branch, open_worktree
 from groundwire.skills.workspace.commits import dirty_paths, require_no_operation
 
-_ROW = "--merge"  # No track's name starts with a dash.
+_ROW = "merge"
 
 
 class _Verdict(NamedTuple):

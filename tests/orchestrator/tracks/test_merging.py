@@ -75,9 +75,10 @@ def test_additions_to_one_draft_are_joined(parking):
     gates = note("Wet coins stick.", "Frost closes the slot.", tags="coins, winter", more="updated_at: 2026-02-01\n")
     signs = note("Wet coins stick.", "Tokens are too thick.", tags="coins, tokens", more="updated_at: 2026-03-01\n")
     branches(parking, {NOTE: gates}, {NOTE: signs})
-    result = merge(parking)
-    merged = Project.find(Path(result.worktree)).library.get("coins")
-    assert (result.outcome, merged.tags, merged.updated_at) == ("green", ("coins", "winter", "tokens"), "2026-03-01")
+    parking.git("switch", "--quiet", "groundwire/gates")
+    assert merge_branch(Git(parking.root), "groundwire/signs", "signs") == ()
+    merged = Project.find(parking.root).library.get("coins")
+    assert (merged.tags, merged.updated_at) == (("coins", "winter", "tokens"), "2026-03-01")
     assert all(point in merged.body for point in ("Wet coins", "Frost closes", "Tokens are"))
 
 

@@ -67,6 +67,7 @@ def test_a_deleted_worktree_is_made_again_from_its_branch(parking):
     assert (opened(parking).root / "done.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_folder_that_git_has_forgotten_is_moved_aside(parking):
     track = opened(parking)
     (track.root / "half-done.txt").write_text("kept")
@@ -75,6 +76,7 @@ def test_a_folder_that_git_has_forgotten_is_moved_aside(parking):
     assert (track.root.with_name("fees~1") / "half-done.txt").read_text() == "kept"
 
 
+@pytest.mark.slow
 def test_the_worktree_survives_a_move_of_the_repository(parking):
     track = opened(parking)
     parking.root = parking.root.rename(parking.root.with_name("moved"))
@@ -105,6 +107,7 @@ def test_a_branch_in_the_way_is_refused(parking, words, message):
         opened(parking)
 
 
+@pytest.mark.slow
 def test_another_plan_of_the_same_name_cannot_take_the_branch(parking):
     track = opened(parking)
     commit_in(track, {"done.txt": "yes"})
@@ -124,6 +127,7 @@ def test_the_set_up_command_runs_until_it_has_succeeded_once(parking):
     assert (opened(parking).root / "runs.log").read_text() == "run\nrun\n"
 
 
+@pytest.mark.slow
 def test_a_set_up_command_may_not_leave_work_behind(parking):
     parking.commit({"groundwire.toml": f'{QUICK_GATE}[tracks]\nsetup = "touch stray.lock"\n'})
     with pytest.raises(Blocked, match=r"changed stray\.lock"):

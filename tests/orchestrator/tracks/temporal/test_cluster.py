@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from groundwire.orchestrator.tracks.names import fingerprint
 from groundwire.testing import finish
 from tests.orchestrator.tracks.lots import builder, plan
 from tests.orchestrator.tracks.temporal.cluster import Worker, add_remote, eventually, free_address, temporal_server
@@ -137,8 +138,6 @@ def test_the_same_command_attaches_and_a_stop_is_not_tried_again(site):
     assert (answered.code, site.history()) == (0, HISTORY)
     assert answered.json["tracks"][0]["usage"]["requests"] == len(site.model.requests)
     assert "Nine watts" in site.model.asked("work")[-1].text and "watt" not in payloads(site, err).lower()
-    site.workers[0].process.terminate()
-    assert site.workers[0].process.wait(60) == 130
 
 
 def payloads(site, progress):
@@ -150,6 +149,25 @@ def payloads(site, progress):
     loads(shown, object_hook=lambda node: found.append(b64decode(node["data"]).decode()) if "data" in node else node)
     assert found and max(map(len, found)) < 400
     return " ".join(found)
+
+
+def test_a_stopped_worker_hands_its_stage_back_and_a_cancelled_workflow_ends_the_track(site):
+    def stop():
+        worker = site.working_on("feature_gates")
+        worker.process.terminate()
+        worker.process.wait(60)
+
+    def cancel():
+        id = f"groundwire-gates-{fingerprint(str(site.remote))}"
+        subprocess.run(["temporal", "workflow", "cancel", "-w", id, "--address", site.options[1]], check=True)
+        eventually(lambda: all("dropped" in worker.log for worker in site.workers))
+
+    site.model.play("work", builder(gates=in_turn(stop, cancel)))
+    site.hire(2)
+    ran = site.tracks()
+    assert (ran.code, site.history()) == (3, HISTORY[-1:])
+    assert sorted(worker.process.poll() or 0 for worker in site.workers) == [0, 130]
+    assert "Its worker was stopped" in ran.err and "ended early" in ran.json["tracks"][0]["reason"]
 
 
 def test_with_no_worker_nothing_is_started(site, monkeypatch):
