@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from groundwire.memory.journal.event import Event
 from groundwire.memory.notes.note import Hook
-from groundwire.memory.writing.draft import NoteDraft
+from groundwire.memory.writing.draft import Author, NoteDraft
 
 REPEATED_RUNS = 3
+# One run for every command that drafts these, so that one cannot corroborate another.
+ANTIPATTERN_AUTHOR = Author("agent", "repeated gate failures", "maintain")
 
 _TITLE_CHARACTERS = 120
 _VARYING = re.compile(r"\b[0-9a-f]{7,}\b|(?<![\w/-])\d+(?:\.\d+)?")

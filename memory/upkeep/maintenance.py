@@ -13,19 +13,16 @@ from groundwire.memory.notes.layout import GENERATED, is_personal
 from groundwire.memory.notes.note import Note
 from groundwire.memory.tasks.index import TASK_INDEX, all_tasks, task_index
 from groundwire.memory.upkeep.ageing import Record, ruling_for
-from groundwire.memory.upkeep.antipatterns import antipattern_drafts
+from groundwire.memory.upkeep.antipatterns import ANTIPATTERN_AUTHOR, antipattern_drafts
 from groundwire.memory.upkeep.duplicates import Duplicate, find_duplicates
 from groundwire.memory.upkeep.pages import generated_pages
 from groundwire.memory.usage import Use, uses
 from groundwire.memory.writing.canonical import is_unconfirmed
-from groundwire.memory.writing.draft import Author
 from groundwire.memory.writing.lifecycle import absorb, supersede
 from groundwire.memory.writing.revision import Revision, editable_path
 from groundwire.memory.writing.statements import all_known, find_conflict, statements_in
 from groundwire.memory.writing.transaction import FileChange
 from groundwire.memory.writing.vault import Vault
-
-_AUTHOR = Author("agent", "repeated gate failures", "maintain")
 
 
 class Step(Struct, frozen=True):
@@ -64,7 +61,7 @@ def _tidy(vault: Vault, revision: Revision, verdicts: Sequence[Event]) -> list[S
     for duplicate in find_duplicates([note for note in notes if note.path not in settled]):
         steps.append(_merge(revision, duplicate))
     for draft in antipattern_drafts(verdicts):
-        result = vault.stage(revision, draft, _AUTHOR)
+        result = vault.stage(revision, draft, ANTIPATTERN_AUTHOR)
         if result.action != "unchanged":
             steps.append(Step("draft", result.path, "several runs met the same failure"))
     return steps

@@ -15,7 +15,9 @@ from groundwire.orchestrator.reflection.brake.wording import sentences, stance
 _QUOTE = 160
 _SHORT_OPTION = 2
 _MOST = 2 / 3
-_REASON = re.compile(r"[:：(（]|[.;] | [-–—] |,? (?:because|since|which|as it|потому|так как|бо|тому що)\b", re.I)
+_BECAUSE = re.compile(r",? (?:because|since|which|as it|потому|так как|бо|тому що)\b|因为", re.I)
+_REASON = re.compile(rf"[:：(（]|[.;] | [-–—] |{_BECAUSE.pattern}", re.I)
+_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]*\)")
 _EITHER = re.compile(r",|，|、|\b(?:or|nor|или|або|чи)\b|或", re.I)
 _LABEL = re.compile(r"^\W*(?:\d+[.)] +)?\W*(?:(?:option|alternative|вариант|варіант|方案) ?\w\b\W*)?", re.I)
 # Capitalised inside a sentence or quoted as code: the name of a product or a function, not an ordinary word.
@@ -79,7 +81,7 @@ def _is_named(option: set[str], telling: set[str], said: _Said) -> bool:
     shared = telling & said.units
     if len(option) <= _SHORT_OPTION and shared and (shared == telling or shared & said.names):
         return True
-    return len(shared) >= max(2, len(telling) * _MOST)
+    return bool(shared and option <= said.units) or len(shared) >= max(2, len(telling) * _MOST)
 
 
 def _units(text: str) -> set[str]:
@@ -95,8 +97,9 @@ def _said(sentence: str) -> _Said:
 
 
 def _chosen_terms(note: Note) -> set[str]:
-    """The words of what the note is for. An option that shares them is not told apart by them."""
-    return _units(" ".join(stance(f"{note.title}\n{note.decision}\n{note.invariants}").affirmed))
+    """The words of what the note is for, which tell no option apart. Its reasons often name the losers."""
+    choice = _BECAUSE.split(note.decision.partition("\n\n")[0], maxsplit=1)[0]
+    return _units(" ".join(stance(f"{note.title}\n{choice}\n{note.invariants}").affirmed))
 
 
 def _options(note: Note) -> Iterator[_Option]:
@@ -104,7 +107,7 @@ def _options(note: Note) -> Iterator[_Option]:
         if note.stated_status.casefold().startswith("reject"):
             yield _Option(note.title, note.title, "rejected")
         return
-    for item in re.split(r"\n\s*\n|\n(?=[-*+] |\d+[.)] )", note.rejected):
+    for item in re.split(r"\n\s*\n|\n(?=[-*+] |\d+[.)] )", _LINK_TARGET.sub("", note.rejected)):
         name = _REASON.split(_LABEL.sub("", item), maxsplit=1)[0]
         yield from (_Option(part, item.strip("-*+ \n"), "rejected") for part in _EITHER.split(name))
     for sentence in sentences(re.sub(r"\n(?![-*+\n]|\d+[.)] )", " ", note.invariants)):

@@ -7,15 +7,13 @@ from msgspec.structs import replace
 
 from groundwire.memory.journal.event import Event
 from groundwire.memory.notes.note import Hook
-from groundwire.memory.upkeep.antipatterns import REPEATED_RUNS, antipattern_drafts
+from groundwire.memory.upkeep.antipatterns import ANTIPATTERN_AUTHOR, REPEATED_RUNS, antipattern_drafts
 from groundwire.memory.writing.draft import Author, NoteDraft
 from groundwire.orchestrator.reflection.dreaming.vetting import SOURCE, evidence_of
 from groundwire.orchestrator.reflection.filing import Proposal
 
 MAX_COMMANDS = 5
 
-# `mem maintain` drafts the same failures under this run, and one must not corroborate the other.
-_OF_FAILURES = Author("agent", "repeated gate failures", "maintain")
 _OF_COMMANDS = Author("agent", SOURCE, "dream")
 _LONGEST_COMMAND = 150
 _COMMONPLACE = re.compile(
@@ -32,7 +30,8 @@ def habits(events: Sequence[Event], gate_command: str) -> list[Proposal]:
 def _failures(verdicts: Sequence[Event]) -> Iterator[Proposal]:
     defects = {f"run {e.details.get('run') or e.session}": e for e in verdicts if e.details.get("verdict") == "defect"}
     for draft in antipattern_drafts(verdicts):
-        yield Proposal(replace(draft, evidence=evidence_of([defects[run] for run in draft.evidence])), _OF_FAILURES)
+        evidence = evidence_of([defects[run] for run in draft.evidence])
+        yield Proposal(replace(draft, evidence=evidence), ANTIPATTERN_AUTHOR)
 
 
 def _commands(events: Sequence[Event], gate_command: str) -> Iterator[Proposal]:

@@ -8,7 +8,7 @@ from tests.support.notes import note_text, parsed
 BODY = """\
 ## Decision
 
-Jobs wait in a Postgres table, not in RabbitMQ.
+Jobs wait in a Postgres table, not in RabbitMQ, because Kafka needs a cluster.
 
 ## Rejected
 
