@@ -35,7 +35,6 @@ def guide_for(session: Session) -> Guide | None:
 
 
 def _brief(walk: Walk, page: str) -> Brief:
-    """Later steps are left out, so that the model cannot steer towards what they expect."""
     done = [step.text for step in walk.scenario.steps[: len(walk.captures) - 1]]
     lists = {"Preconditions": walk.story.preconditions, "Steps that are done": done}
     parts = [

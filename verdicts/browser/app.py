@@ -5,7 +5,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -21,6 +21,7 @@ from groundwire.verdicts.stories.story import Scenario, Story
 _POLL_SECONDS = 0.05
 _ANSWER_SECONDS = 2.0
 _NOT_READY = (502, 503, 504)
+_FREE_THE_PORT = f"Stop it, or put {PORT_PLACEHOLDER} in gate.e2e.url and let the app listen on $PORT."
 
 
 class Running(Protocol):
@@ -125,23 +126,22 @@ def serve(bench: Bench, starter: Starter, tree: Tree, log: Path) -> Iterator[App
 
 @contextmanager
 def _address(template: str, patience: float) -> Iterator[str]:
-    """An address at which nothing answers. Gates that want the same port take turns."""
-    from filelock import FileLock, Timeout
-
+    """An address at which nothing answers."""
     url = template.replace(PORT_PLACEHOLDER, str(_free_port()))
-    parts = urlsplit(url)
-    lock = FileLock(Path(tempfile.gettempdir(), f"groundwire-port-{parts.port}.lock"), timeout=patience, mode=0o666)
-    remedy = f"Stop it, or put {PORT_PLACEHOLDER} in gate.e2e.url and let the app listen on $PORT."
-    try:
-        lock.acquire()
-    except (Timeout, OSError):
-        raise Obstacle(f"Another gate holds port {parts.port}. {remedy}") from None
-    try:
+    with _turn_at(urlsplit(url).port, patience) if url == template else nullcontext():
         if _is_taken(url):
-            raise Obstacle(f"Something already listens at {url}, and it is not the app under test. {remedy}")
+            raise Obstacle(f"Something already listens at {url}, and it is not the app under test. {_FREE_THE_PORT}")
         yield url
-    finally:
-        lock.release()
+
+
+def _turn_at(port: int | None, patience: float) -> AbstractContextManager[object]:
+    """Two gates that both found a fixed port free would both test whichever app got it."""
+    from filelock import FileLock
+
+    try:
+        return FileLock(Path(tempfile.gettempdir(), f"groundwire-port-{port}.lock"), mode=0o666).acquire(patience)
+    except OSError:
+        raise Obstacle(f"Another gate holds port {port}. {_FREE_THE_PORT}") from None
 
 
 def _free_port() -> int:

@@ -20,6 +20,7 @@ _QUIET = (
     *("--disable-background-networking", "--disable-component-update"),
 )
 _NO_PROXY = "outside-the-app.invalid"
+_GONE = "The browser crashed or stopped answering. See that the machine has memory to spare, and run the gate again."
 _LAUNCH_MILLISECONDS = 60_000
 _SPARE_SECONDS = 120
 
@@ -41,20 +42,27 @@ class _Tab:
 
 @dataclass
 class Chromium:
-    version: str
     _thread: BrowserThread
+    _browser: Browser
     _open: Callable[[], Window]
+
+    @property
+    def version(self) -> str:
+        return self._browser.version
 
     @contextmanager
     def tab(self) -> Iterator[Tab]:
+        """Raises `Obstacle` if the browser itself has gone, since the app is not to blame for what then fails."""
         try:
             window = self._thread.call(self._open)
-        except Error as error:
-            raise Obstacle(f"The browser stopped working: {shorten(error.message, 300)} Run the gate again.") from None
+        except Error:
+            raise Obstacle(_GONE) from None
         try:
             yield _Tab(self._thread, window)
         finally:
             self._thread.tidy(window.close)
+        if not self._browser.is_connected():
+            raise Obstacle(_GONE)
 
 
 @contextmanager
@@ -65,7 +73,7 @@ def launch(settings: BrowserSettings, url: str, mask: Callable[[str], str]) -> I
         try:
             flags = [*_QUIET, *_confinement([url, *settings.origins]), thread.flag]
             browser = thread.call(lambda: _launch(playwright, find_chromium(settings.browser), flags))
-            yield Chromium(browser.version, thread, lambda: Window(browser, url, settings, mask))
+            yield Chromium(thread, browser, lambda: Window(browser, url, settings, mask))
         finally:
             thread.tidy(playwright.stop)
 

@@ -30,6 +30,11 @@ class Walk:
     mask: Callable[[str], str]
     captures: list[Capture] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        """Page texts are masked, so the words that are looked for in them must be too."""
+        steps = tuple(replace(step, words=self.mask(step.words)) for step in self.scenario.steps)
+        self.scenario = replace(self.scenario, steps=steps)
+
     @property
     def step(self) -> Step:
         return self.scenario.steps[len(self.captures) - 1]

@@ -19,7 +19,9 @@ MAX_CONSOLE = 10
 
 _WIDTH, _HEIGHT, _MAX_HEIGHT = 1280, 720, 4000
 _POLL_MILLISECONDS = 50
-_SETTLE_SECONDS = 2.0  # a page that polls its server is never idle
+_SETTLE_SECONDS = 5.0  # a page that polls its server is never idle
+_IDLE_POLLS = 2
+_ENDLESS = ("eventsource", "media")
 _CAPTURE_MILLISECONDS = 15_000
 _MAX_COVERED = 50
 _REFUSED = "ERR_PROXY_CONNECTION_FAILED"
@@ -121,10 +123,12 @@ class Window:
             self._page.wait_for_timeout(_POLL_MILLISECONDS)
 
     def _settle(self) -> None:
-        deadline = time.monotonic() + _SETTLE_SECONDS
-        self._page.wait_for_timeout(_POLL_MILLISECONDS)
-        while self._loading and time.monotonic() < deadline:
+        """One request often leads to the next, so a single idle moment is not enough."""
+        deadline, idle = time.monotonic() + _SETTLE_SECONDS, 0
+        while idle < _IDLE_POLLS and time.monotonic() < deadline:
             self._page.wait_for_timeout(_POLL_MILLISECONDS)
+            self._text()  # it returns only once the page's scripts have had their turn
+            idle = 0 if any(request.resource_type not in _ENDLESS for request in self._loading) else idle + 1
         self._loading.clear()
         self._page.wait_for_load_state()
 

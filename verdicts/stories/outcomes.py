@@ -1,7 +1,7 @@
 """Whether what was seen matches the story, step by step. A model's word can fail a step, but never pass it alone."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import Literal, NamedTuple
 
 from groundwire.verdicts.stories.captures import Browsing, Capture
@@ -37,7 +37,7 @@ def walked(browsing: Browsing) -> list[Walked]:
     """Every scenario with every step, whether or not the browser got that far."""
     scenarios = [(story, scenario) for story in browsing.stories for scenario in story.scenarios]
     found = []
-    for (story, scenario), captures in zip_longest(scenarios, browsing.walks[: len(scenarios)], fillvalue=()):
+    for (story, scenario), captures in zip(scenarios, chain(browsing.walks, repeat(())), strict=False):
         steps = tuple(
             assess(story, scenario, captures[: number + 1])
             if number < len(captures)

@@ -40,9 +40,9 @@ def outline(text: str, path: str) -> list[Heading | Item]:
         text = hidden.sub(lambda found: "\n" * found[0].count("\n"), text)
     reader = _Reader()
     for number, line in enumerate(text.split("\n"), 1):
-        last = reader.read(line.expandtabs(4).rstrip(), number)
-        if last and len(last.text) > MAX_ITEM_CHARACTERS:
-            raise UsageError(f"{path}:{last.line}: this is over {MAX_ITEM_CHARACTERS:,} characters. Split it.")
+        item = reader.read(line.expandtabs(4).rstrip(), number)
+        if len(item.text if item else line) > MAX_ITEM_CHARACTERS:
+            raise UsageError(f"{path}:{number}: this is over {MAX_ITEM_CHARACTERS:,} characters. Split it.")
     return reader.parts
 
 

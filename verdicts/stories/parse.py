@@ -54,8 +54,10 @@ def _label(text: str) -> tuple[_Section, str]:
     """The section that a text such as "Negative path: no name" opens, and the rest of it."""
     name, *rest = re.split(r":(?:\*\*|__)?(?:\s+|$)|\s+[-–—]\s+", text, maxsplit=1)
     name = re.sub(r"^\d+[.)]? ", "", " ".join(name.strip("*_ ").lower().split()))
-    section = next((section for section, pattern in _SECTIONS.items() if re.fullmatch(pattern, name)), "other")
-    return section, "".join(rest).strip()
+    for section, pattern in _SECTIONS.items():
+        if re.fullmatch(pattern, name):
+            return section, "".join(rest).strip()
+    return "other", ""
 
 
 class _Reader:
