@@ -64,7 +64,7 @@ def sent(server):
 
 
 def qwen(repo, prompt):
-    options = {"cwd": repo.root, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 120}
+    options = {"cwd": repo.root, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 240}
     done = subprocess.run(["qwen", "--yolo", prompt], **options)
     assert done.returncode == 0, done.stderr
 

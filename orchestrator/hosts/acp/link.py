@@ -12,7 +12,7 @@ from acp.client.connection import ClientSideConnection
 from acp.schema import ClientCapabilities, FileSystemCapabilities, Implementation, PromptResponse, TextContentBlock
 from pydantic import ValidationError
 
-from groundwire import __version__
+from groundwire.foundation.version import VERSION
 from groundwire.foundation.display import shorten
 from groundwire.foundation.errors import Blocked
 from groundwire.orchestrator.hosts.acp.client import Client
@@ -90,7 +90,7 @@ class Link:
             client_capabilities=ClientCapabilities(
                 fs=FileSystemCapabilities(read_text_file=True, write_text_file=True)
             ),
-            client_info=Implementation(name="groundwire", version=__version__),
+            client_info=Implementation(name="groundwire", version=VERSION),
         )
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             versions = f"version {hello.protocol_version} of the protocol, and Groundwire {acp.PROTOCOL_VERSION}"

@@ -64,4 +64,6 @@ def _handle(host: Host, event: HookEvent) -> Reply | None:
     handler: Callable[[Project, Host, HookEvent], Reply | None] = getattr(
         import_module(f"{__package__}.{module}"), name
     )
-    return handler(Project(root, load_settings(root)), host, event)
+    project = Project(root, load_settings(root))
+    reply = handler(project, host, event)
+    return Reply(reply.kind, project.mask(reply.text)) if reply else None

@@ -9,7 +9,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from groundwire import __version__
+from groundwire.foundation.version import VERSION
 from groundwire.foundation.errors import GroundwireError
 from groundwire.foundation.secrets import Masker
 from groundwire.orchestrator.hosts.mcp.tools import Tools
@@ -25,9 +25,7 @@ _RUNS_TESTS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idem
 
 
 def build_server(root: Path) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
-        "groundwire", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
-    )
+    server: MCPServer[Any] = MCPServer("groundwire", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
     tools = Tools(root)
     table: list[tuple[Callable[..., str], ToolAnnotations]] = [
         (tools.memory_search, _READS),

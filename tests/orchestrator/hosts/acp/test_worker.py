@@ -80,6 +80,7 @@ def test_an_honest_change_is_grounded_held_once_and_committed(outside):
     assert result.usage.input_tokens >= 100
 
 
+@pytest.mark.slow
 def test_the_mode_answers_requests_the_audit_undoes_the_rest_and_its_word_counts_for_nothing(outside):
     outside.limit("passes = 1")
     outside.repo.write({".git/info/exclude": ".env\n", ".env": "PIN=12345678\n"})

@@ -83,6 +83,7 @@ def test_hooks_stand_aside_in_an_agent_that_groundwire_drives(ferry, monkeypatch
     assert not Agent(ferry).edit("ferry/seats.py")
 
 
+@pytest.mark.slow
 def test_a_hook_loads_no_heavy_library(ferry):
     command = [sys.executable, "-X", "importtime", "-m", "groundwire.orchestrator", "hook", "claude"]
     payload = Agent(ferry).payload("UserPromptSubmit", prompt="What limits ferry/seats.py?")

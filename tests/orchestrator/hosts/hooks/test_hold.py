@@ -52,6 +52,12 @@ def test_a_note_that_changed_holds_again_and_a_draft_never_does(ferry):
     assert not agent.edit("ferry/cafe.py")
 
 
+def test_a_secret_that_was_typed_into_a_note_is_masked(ferry):
+    ferry.write({".memory/till.md": note("Till", f"The till's key is sk-{'a1B2' * 10}.", "ferry/cafe.py")})
+    reason = Agent(ferry).edit("ferry/cafe.py")
+    assert "The till's key" in reason and "a1B2" not in reason
+
+
 def test_notes_past_the_cap_are_named_and_the_repeat_still_goes_through(ferry):
     ferry.write({f".memory/n{n}.md": note(f"Dish {n}", f"{'ж' * 600} end {n}.", "ferry/cafe.py") for n in range(9)})
     agent = Agent(ferry, "codex")

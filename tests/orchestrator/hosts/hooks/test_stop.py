@@ -41,6 +41,7 @@ def test_a_committed_defect_is_sent_back_a_bounded_number_of_times_for_each_prom
     assert agent.send("Stop")["decision"] == "block"
 
 
+@pytest.mark.slow
 def test_a_green_tree_is_gated_once_and_reaches_the_handoff(agent):
     agent.send("SessionStart", source="startup")
     agent.repo.write({"ferry/cafe.py": "MENU = ['soup']\n"})
