@@ -12,9 +12,9 @@ from acp.client.connection import ClientSideConnection
 from acp.schema import ClientCapabilities, FileSystemCapabilities, Implementation, PromptResponse, TextContentBlock
 from pydantic import ValidationError
 
-from groundwire.foundation.version import VERSION
 from groundwire.foundation.display import shorten
 from groundwire.foundation.errors import Blocked
+from groundwire.foundation.version import VERSION
 from groundwire.orchestrator.hosts.acp.client import Client
 from groundwire.orchestrator.hosts.acp.process import AgentProcess
 

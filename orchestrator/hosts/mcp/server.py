@@ -9,9 +9,9 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from groundwire.foundation.version import VERSION
 from groundwire.foundation.errors import GroundwireError
 from groundwire.foundation.secrets import Masker
+from groundwire.foundation.version import VERSION
 from groundwire.orchestrator.hosts.mcp.tools import Tools
 
 _INSTRUCTIONS = (

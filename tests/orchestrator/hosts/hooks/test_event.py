@@ -9,7 +9,9 @@ from groundwire.orchestrator.hosts.hooks.event import parse_event
 from tests.orchestrator.hosts.ferry import patch
 
 KEYS = st.sampled_from(["tool_name", "tool_input", "tool_response", "prompt", "cwd", "command", "file_path", "error"])
-VALUES = st.recursive(st.none() | st.integers() | st.text(max_size=5), lambda inner: st.dictionaries(KEYS, inner))
+VALUES = st.sampled_from(
+    [None, 3, True, "", "Edit", "apply_patch", [], {"command": 1}, {"command": "x", "exit_code": "1"}]
+)
 
 
 def event(host, name, **fields):
