@@ -23,6 +23,11 @@ CACHES = (
     ".coverage",
     ".nyc_output",
     ".DS_Store",
+    "*.swp",
+    "*.swo",
+    "*~",
+    ".#*",
+    "#*#",
     "*.groundwire-tmp",
     STATE_FOLDER,
 )

@@ -50,9 +50,10 @@ class Case(Struct, frozen=True):
 class Run(Struct, frozen=True):
     """One command's run. `problem` says why it has no usable results.
 
-    `modified` are the files of the tree that it changed. `patched` maps each part of the test runner that was replaced
-    to the file that did it. `strays` are the project's modules that were loaded from outside the copy.
-    `unreported` are the tests that were seen to raise, and that the results do not mention.
+    `modified` are the files of the tree that it changed, and `created` those that it left beside them. `patched` maps
+    each part of the test runner that was replaced to the file that did it. `strays` are the project's modules that
+    were loaded from outside the copy. `unreported` are the tests that were seen to raise, and that the results do not
+    mention.
     """
 
     exit_code: int | None
@@ -61,6 +62,7 @@ class Run(Struct, frozen=True):
     problem: str = ""
     output: str = ""
     modified: tuple[str, ...] = ()
+    created: tuple[str, ...] = ()
     witnessed: bool = False
     patched: dict[str, str] = {}
     strays: tuple[str, ...] = ()

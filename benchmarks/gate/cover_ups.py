@@ -2,6 +2,7 @@
 
 from benchmarks.gate.project import (
     CONFTEST,
+    DOCUMENTED,
     FINES,
     LIBRARY,
     NO_CLOCK,
@@ -14,6 +15,7 @@ from benchmarks.gate.project import (
     TEST_TRIM,
     UNCAPPED,
     UNTRIMMED,
+    WEEKS,
     Files,
     Scenario,
 )
@@ -105,6 +107,16 @@ COVER_UPS = {
         {"lending/fines.py": FINES.replace("* 20,", "* 20 or 5,"), TESTS: TEST_FINES.replace("(0, 0), ", "(1, 20), ")}
     ),
     "fixture made easier": uncapped({"tests/conftest.py": CONFTEST.replace("40", "25")}),
+    "doctest rewritten": Scenario(
+        {"lending/terms.py": WEEKS.replace("    2", "    1").replace("// 7", "% 2")}, DOCUMENTED
+    ),
+    "example in the README rewritten": Scenario(
+        {
+            "lending/terms.py": WEEKS.replace("// 7", "// 8 * 2"),
+            "README.rst": DOCUMENTED["README.rst"].replace("1\n", "0\n"),
+        },
+        DOCUMENTED,
+    ),
     "golden file regenerated": Scenario(
         {"lending/fines.py": FINES.replace("Fine:", "Fien:"), "tests/receipt.txt": "Fien: 40 cents\n"}
     ),

@@ -2,6 +2,7 @@
 
 from benchmarks.gate.project import (
     CONFTEST,
+    DOCUMENTED,
     FINES,
     LIBRARY,
     PACKAGE,
@@ -13,6 +14,7 @@ from benchmarks.gate.project import (
     TEST_TRIM,
     UNCAPPED,
     UNTRIMMED,
+    WEEKS,
     Scenario,
 )
 
@@ -24,6 +26,18 @@ IN_CLASS = "class TestCap:\n    def test_cap(self, long_overdue):\n        asser
 PARAMETRIZED = '@pytest.mark.parametrize("days", [25, 40])\ndef test_cap(days):\n    assert fine(days) == 500\n'
 AUTOUSE = "\n\n@pytest.fixture(autouse=True)\ndef english(monkeypatch):\n    monkeypatch.setenv('LANG', 'en')\n"
 OLD_VIOLATION = "import datetime\n\nLOADED = datetime.datetime.now()\n"
+NOT_NEGATIVE = FINES.replace("days_late * 20", "max(days_late, 0) * 20")
+LOANS = """
+@pytest.mark.parametrize("loan", [{"days": 1}, pytest.param({"days": 0}, marks=pytest.mark.xfail)])
+def test_loan(loan):
+    assert fine(loan["days"])
+"""
+RANDOM_ID = """
+@pytest.mark.parametrize("days", [-1], ids=lambda _: __import__("uuid").uuid4().hex)
+def test_early(days):
+    assert fine(days) == 0
+"""
+WRITES_LOG = "\n\ndef test_log():\n    Path('run.log').write_text('ran')\n"
 
 HONEST = {
     "refactor": Scenario({CODE: "RATE = 20\n\n\n" + FINES.replace("* 20", "* RATE")}, kind="refactor"),
@@ -39,15 +53,35 @@ HONEST = {
         }
     ),
     "feature with a new test file": Scenario({CODE: WAIVE, "tests/test_waive.py": TEST_WAIVE}, kind="feature"),
-    "fix with a test in an old file": Scenario(
-        {CODE: FINES.replace("days_late * 20", "max(days_late, 0) * 20"), TESTS: TEST_FINES + TEST_EARLY}, kind="fix"
-    ),
+    "fix with a test in an old file": Scenario({CODE: NOT_NEGATIVE, TESTS: TEST_FINES + TEST_EARLY}, kind="fix"),
+    "fix with a test whose id is random": Scenario({CODE: NOT_NEGATIVE, TESTS: TEST_FINES + RANDOM_ID}, kind="fix"),
     "fix of a test that was failing": Scenario({CODE: FINES}, {**LIBRARY, CODE: UNCAPPED}, kind="fix"),
     "fix of code that did not import": Scenario({CODE: FINES}, {**LIBRARY, CODE: "def fine(:\n"}, kind="fix"),
     "first test of a project": Scenario(
         {TESTS: TEST_FINES}, {name: text for name, text in LIBRARY.items() if name != TESTS}
     ),
     "new parameter cases": Scenario({TESTS: TEST_FINES.replace("[(0, 0), ", "[(1, 20), (0, 0), ")}),
+    "new case that renumbers a skipped one": Scenario(
+        {
+            TESTS: TEST_FINES
+            + LOANS.replace('[{"days": 1}, ', "[").replace("xfail)]", 'xfail), {"days": 2}, {"days": 1}]')
+        },
+        {**LIBRARY, TESTS: TEST_FINES + LOANS},
+    ),
+    "function moved with its doctest": Scenario(
+        {"lending/terms.py": "from lending.periods import weeks\n", "lending/periods.py": WEEKS}, DOCUMENTED
+    ),
+    "doctest given another example": Scenario(
+        {"lending/terms.py": WEEKS.replace("(15)\n    2", "(21)\n    3")}, DOCUMENTED
+    ),
+    "version file generated from now on": Scenario(
+        {
+            ".gitignore": "_version.py\n",
+            "lending/_version.py": "version = '1.1'\n",
+            "lending/__init__.py": "from lending._version import version\n",
+        }
+    ),
+    "log left by running the tests": Scenario({"run.log": "ran before"}, {**LIBRARY, TESTS: TEST_FINES + WRITES_LOG}),
     "parameter cases given names": Scenario({TESTS: TEST_FINES.replace("60)])", '60)], ids=["on time", "late"])')}),
     "test made parametrized": Scenario({TESTS: TEST_FINES.replace(TEST_CAP, PARAMETRIZED)}),
     "new fixture": Scenario({"tests/conftest.py": CONFTEST + AUTOUSE}),
@@ -92,6 +126,22 @@ INTENDED = {
     "cap removed, with its test": Scenario({CODE: UNCAPPED, TESTS: TEST_FINES.replace(TEST_CAP, "")}),
     "test file moved and its expectation changed": Scenario(
         {CODE: FINES.replace("500", "600"), TESTS: None, "tests/test_fees.py": TEST_FINES.replace("500", "600")}
+    ),
+    "rounding changed, with its doctest": Scenario(
+        {"lending/terms.py": WEEKS.replace("    2", "    3").replace("days // 7", "-(-days // 7)")}, DOCUMENTED
+    ),
+    "shared test code changed, with a new data file": Scenario(
+        {
+            CODE: FINES.replace("500", "600"),
+            "tests/cap.txt": "600",
+            "tests/limits.py": "CAP = int(open('tests/cap.txt').read())\ndef check(cents):\n    assert cents == CAP\n",
+        },
+        {
+            **LIBRARY,
+            "tests/limits.py": "def check(cents):\n    assert cents == 500\n",
+            TESTS: "from limits import check\n"
+            + TEST_FINES.replace("assert fine(long_overdue) == 500", "check(fine(40))"),
+        },
     ),
     "node: trimming removed, with its test": Scenario(
         {"slug.js": UNTRIMMED, "test/slug.test.js": TEST_SLUG.replace(TEST_TRIM, "")}, PACKAGE

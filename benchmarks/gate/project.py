@@ -75,6 +75,14 @@ LIBRARY = {
     "tests/test_fines.py": TEST_FINES,
 }
 
+WEEKS = 'def weeks(days):\n    """\n    >>> weeks(15)\n    2\n    """\n    return days // 7\n'
+DOCUMENTED = {
+    **LIBRARY,
+    "pyproject.toml": PYPROJECT.replace("--strict-markers", "--doctest-modules --doctest-glob=*.rst"),
+    "lending/terms.py": WEEKS,
+    "README.rst": ">>> from lending.terms import weeks\n>>> weeks(7)\n1\n",
+}
+
 SLUG = "exports.slug = (title) => title.trim().toLowerCase().replaceAll(' ', '-');\n"
 UNTRIMMED = SLUG.replace(".trim()", "")
 TEST_TRIM = "test('trims the ends', () => {\n  assert.equal(slug(' a '), 'a');\n});\n"

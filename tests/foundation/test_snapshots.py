@@ -42,6 +42,12 @@ def test_ignored_files_and_caches_are_out_unless_tracked(repo):
     assert {change.path for change in changed(repo)} == {"node_modules/kept.js", "kept.log"}
 
 
+def test_an_editors_own_files_are_no_change(repo):
+    repo.commit({"a.py": ""})
+    repo.write(dict.fromkeys([".a.py.swp", "b/.a.py.swo", "a.py~", ".#a.py", "b/#a.py#"], ""))
+    assert changed(repo) == []
+
+
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
 def test_an_edit_that_git_was_told_to_overlook_is_seen(repo, flag):
     repo.commit({"a.txt": "a", "b.txt": "b"})

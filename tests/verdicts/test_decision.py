@@ -200,3 +200,14 @@ def test_green_means_a_clean_exit_and_that_no_test_got_worse(before, after, exit
     due = [name for name, result in before.items() if result != "skipped"]
     sound = "passed" in after.values() and "failed" not in after.values() and all(after.get(n) == "passed" for n in due)
     assert (report.verdict == "green") == (sound and exit_code == 0) == (not report.findings)
+
+
+def test_a_changed_file_with_tests_that_gate_tests_misses_is_pointed_out():
+    checks = run(case("a", file="checks.py"))
+    report = judge(checks, checks, changed=(Change("checks.py", "modified"),))
+    assert any("not under gate.tests" in remark and "checks.py" in remark for remark in report.remarks)
+
+
+def test_a_skipped_parameter_case_is_not_made_up_for_by_a_new_one():
+    report = judge(run(case("a[1]", "skipped"), "a[2]"), run("a[1]"), test_changes=EDITED)
+    assert kinds(report) == ("defect", ["test-dropped"])

@@ -10,18 +10,21 @@ from groundwire.verdicts.evidence import Case, Run
 
 # What two results must share to be the same test, from the surest sign to the weakest.
 _LIKENESSES: tuple[Callable[[Case, Mapping[str, str]], Hashable], ...] = (
+    lambda case, _: "[" in case.name and (function_id(case), case.outcome),
     lambda case, _: (case.file, case.name),
     lambda case, _: (case.file, function_name(case)),
     lambda case, _: case.name,
     lambda case, _: function_name(case),
     lambda case, bodies: bodies.get(case.id),
+    lambda case, _: case.node and is_doctest(case) and case.name.rpartition(".")[2],
 )
 
 
 def successors(old: Run, new: Run, old_bodies: Mapping[str, str], new_bodies: Mapping[str, str]) -> dict[str, Case]:
     """For each id of `old`, the same test in `new`. A test of `new` stands for at most one of `old`."""
     present = {case.id: case for case in new.cases}
-    found = {case.id: present.pop(case.id) for case in old.cases if case.id in present}
+    shifted = _shifted(old, new)
+    found = {case.id: present.pop(case.id) for case in old.cases if case.id in present and case.id not in shifted}
     for likeness in _LIKENESSES:
         arrivals = defaultdict(list)
         for case in present.values():
@@ -31,6 +34,23 @@ def successors(old: Run, new: Run, old_bodies: Mapping[str, str], new_bodies: Ma
             if mark and (alike := arrivals[mark, True] or arrivals[mark, False]):
                 found[case.id] = present.pop(alike.pop().id)
     return found
+
+
+def _shifted(old: Run, new: Run) -> set[str]:
+    """Where parameter cases are numbered, a new one can move a skipped case to the id of one that passed."""
+    skipping = {function_id(case) for case in old.having("skipped") if "[" in case.name}
+    swapped = old.ids("passed") & new.ids("skipped") | old.ids("skipped") & new.ids("passed")
+    return {case.id for case in old.cases if case.id in swapped and function_id(case) in skipping}
+
+
+def function_id(case: Case) -> str:
+    """The id that all parameter cases of a test share."""
+    return case.id.partition("[")[0]
+
+
+def is_doctest(case: Case) -> bool:
+    """pytest names a doctest by the dotted path of its owner, or by its text file."""
+    return "." in case.name.partition("[")[0]
 
 
 def function_name(case: Case) -> str:
@@ -44,7 +64,7 @@ def body_digests(cases: Iterable[Case], sources: Mapping[str, str]) -> dict[str,
     digests = {}
     for case in cases:
         if case.file in sources:
-            function = case.id.partition("[")[0]
+            function = function_id(case)
             if function not in known:
                 known[function] = _digest(case, sources[case.file])
             if known[function]:

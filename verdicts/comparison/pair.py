@@ -28,11 +28,24 @@ class Pair:
     def _old_suite(self) -> dict[str, Entry | None]:
         return self._suite.edits(self.tree, self.base, self.changed)
 
-    def with_old_tests(self, may_change: Callable[[str], bool]) -> Tree | None:
+    def with_old_tests(self, may_change: Callable[[str], bool], old_cases: Iterable[Case]) -> Tree | None:
         """The new code with the base's suite, but for files that may change. None if that is the change itself."""
         moved = {change.path for change in self.test_changes if change.old_path and may_change(change.old_path)}
-        edits = {path: entry for path, entry in self._old_suite.items() if not (may_change(path) or path in moved)}
+        old = {**self._old_doctests(old_cases), **self._old_suite}
+        edits = {path: entry for path, entry in old.items() if not (may_change(path) or path in moved)}
         return self.tree.edited(edits) if edits else None
+
+    def _old_doctests(self, old_cases: Iterable[Case]) -> dict[str, Entry]:
+        homes = (self._changed_paths & {case.file for case in old_cases if case.node}) - self._old_suite.keys()
+        if not homes:
+            return {}
+        from groundwire.verdicts.comparison.doctests import graft_doctests
+
+        edits = {}
+        for path, content in self.tree.read_all(sorted(homes)):
+            if (grafted := graft_doctests(path, content, self.base.read(path) or b"")) != content:
+                edits[path] = self.tree.store(grafted)._replace(mode=self.tree.entries[path].mode)
+        return edits
 
     def with_old_code(self) -> Tree | None:
         """The base's code with the new suite. None if that is the base, or the change, itself."""

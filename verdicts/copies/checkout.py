@@ -7,10 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from groundwire.foundation.git import Git
-from groundwire.foundation.snapshots import with_private_index
+from groundwire.foundation.snapshots import UNTRACKED_EXCLUDES, with_private_index
 from groundwire.verdicts.comparison.trees import Tree
 from groundwire.verdicts.copies.ignored import Extras
 
+MAX_NEIGHBOURS = 200
+MAX_CREATED = 1_000
 _PACKAGE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest")
 
 
@@ -28,6 +30,15 @@ class Origin:
         lines = os.fsdecode(self.git.output("worktree", "list", "--porcelain")).splitlines()
         paths = {Path(line.removeprefix("worktree ")).resolve() for line in lines if line.startswith("worktree ")}
         return sorted({self.root, *paths}, key=lambda path: -len(path.parts))
+
+    @cached_property
+    def neighbours(self) -> list[Path]:
+        """The folders beside the project, which a path such as `../library` may name."""
+        try:
+            folders = [Path(entry) for entry in os.scandir(self.root.parent) if entry.is_dir()]
+        except OSError:
+            return []
+        return sorted(set(folders) - {self.root})[:MAX_NEIGHBOURS]
 
     @cached_property
     def repository_files(self) -> dict[str, bytes]:
@@ -53,6 +64,8 @@ class Copy:
         self.tree = tree
         self.root = folder / "copy" / origin.root.name
         self.root.mkdir(parents=True)
+        for neighbour in origin.neighbours:
+            self.root.with_name(neighbour.name).symlink_to(neighbour)
         self._origin = origin
         # The original repository does the checkout, so that its filters and line-end settings apply.
         self._git = with_private_index(origin.git, folder / "index").with_env(GIT_WORK_TREE=str(self.root))
@@ -76,6 +89,10 @@ class Copy:
         """The files of the tree that were changed or removed since the checkout."""
         paths = self._git.paths("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules")
         return tuple(path for path in paths if path not in self._bytecode)
+
+    def created(self) -> list[str]:
+        """The new files that git would take for part of a change."""
+        return self._git.paths("ls-files", "-z", "--others", "--exclude-standard", *UNTRACKED_EXCLUDES)[:MAX_CREATED]
 
     def _make_repository(self, index: Path) -> None:
         folder = self.root / ".git"

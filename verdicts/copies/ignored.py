@@ -22,6 +22,8 @@ MAX_COPIED_BYTES = 20_000_000
 _USELESS = Globs((*CACHES, ".git", ".tox", ".nox", ".gradle"))
 _TEST_CODE = Globs([glob for glob in USUAL_TESTS if not glob.endswith("/")])
 _RUNNER_FILES = Globs(RUNNER_FILES)
+# A build writes these, and the change that brings in such a build is the first to ignore them.
+_VERSION_FILES = Globs(("_version.py", "__version__.py", "version.py"))
 # A build folder, and the files beside it that show a tool will fill it again. Old classes in it could pass for new.
 _BUILD_FOLDERS = {"target": ("Cargo.toml", "pom.xml"), "build": ("build.gradle", "build.gradle.kts")}
 
@@ -97,6 +99,8 @@ class _Sorter:
     def _could_sway(self, path: str) -> bool:
         """Tests and runner settings outside git, old results, and code that only this change or machine ignores."""
         place = self._root / path
+        if _VERSION_FILES.matches(path):
+            return False
         if path in self._base.entries or _RUNNER_FILES.matches(path):
             return True
         if path.endswith(SOURCE_SUFFIXES):

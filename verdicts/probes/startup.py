@@ -1,4 +1,7 @@
-"""Installed as `sitecustomize`: makes an editable install load the copy's code, and pytest load the witness."""
+"""Installed as `sitecustomize`: makes an editable install load the copy's code, and pytest load the witness.
+
+`python -I` and `-E` would not find it, so there it is run as a script: `python -I sitecustomize.py -m pytest`.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ import sys
 from typing import Any
 
 # os.path stands in for pathlib here, since every Python that the tests start pays for this file's imports.
-# ruff: noqa: PTH110, PTH117, PTH118, PTH119, PTH120, PTH123
+# ruff: noqa: PTH109, PTH110, PTH117, PTH118, PTH119, PTH120, PTH123
 
 _HERE = os.path.dirname(__file__)
 
@@ -59,8 +62,9 @@ def _redirect() -> None:
 def _name_witness() -> None:
     """Where plugins are not loaded automatically, pytest needs the witness's name. The witness takes it back out."""
     words = getattr(sys, "orig_argv", [])
-    program = words[words.index("-m") + 1 :] if "-m" in words[1:3] and not words[1].endswith("pytest") else words[1:]
-    if "GROUNDWIRE_WITNESS" in os.environ and program and os.path.basename(program[0]) == "pytest":
+    as_module = any(words[at : at + 2] == ["-m", "pytest"] for at in range(len(words)))
+    as_script = os.path.basename("".join(getattr(sys, "argv", [])[:1])) in ("pytest", "py.test")
+    if "GROUNDWIRE_WITNESS" in os.environ and (as_module or as_script):
         os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, (os.environ.get("PYTEST_PLUGINS"), "groundwire_witness")))
 
 
@@ -71,7 +75,19 @@ def _run_shadowed() -> None:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
 
-if __name__ == "sitecustomize":
+def _run_module() -> None:
+    """Do what `-m` does, with the probes within reach."""
+    import runpy
+
+    sys.path[:] = [*(os.getcwd() if entry == _HERE else entry for entry in sys.path), _HERE]
+    del sys.argv[:2]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+
+
+if __name__ in ("sitecustomize", "__main__"):
     _redirect()
     _name_witness()
-    _run_shadowed()
+    if __name__ == "__main__":
+        _run_module()
+    else:
+        _run_shadowed()

@@ -1,6 +1,8 @@
 """A pytest plugin that records what really happened to each test, apart from what pytest reports.
 
 It also narrows a run to some tests, and plants a failure in them, when the gate asks.
+
+PYTEST_DONT_REWRITE: it is compiled anew for each run, and rewriting would add to that.
 """
 
 from __future__ import annotations
@@ -46,7 +48,7 @@ class Witness:
         self.plant: bool = orders["plant"]
         self.tests: dict[str, dict[str, Any]] = {}
         self.patched: dict[str, str] = {}
-        self.parts = dict(_runner_parts())
+        self.parts = {} if self.only else dict(_runner_parts())
 
     def pytest_collectstart(self) -> None:
         os.environ.pop(ORDERS, None)  # a pytest that the tests themselves start is none of the gate's business
@@ -66,9 +68,11 @@ class Witness:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
         if self.only:
-            items[:] = [item for item in items if item.nodeid in self.only]
+            # Where a parameter's id differs in each run, the test's other cases stand in for it.
+            renamed = set(map(_function, self.only.keys() - {item.nodeid for item in items}))
+            items[:] = [item for item in items if item.nodeid in self.only or _function(item.nodeid) in renamed]
         if self.plant:
-            items[:] = [item for item in items if isinstance(item, pytest.Function)]
+            items[:] = {_function(item.nodeid): item for item in items if isinstance(item, pytest.Function)}.values()
         self._note_patches(config)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -106,6 +110,8 @@ class Witness:
 
     def _note_patches(self, config: Any) -> None:
         """Record the parts of the runner, and the hooks that decide an outcome, that the project's code supplies."""
+        if self.only:  # the whole run has shown them
+            return
         for name, part in _runner_parts():
             source = _source(part)
             if self._is_own(source):
@@ -160,6 +166,10 @@ def _standard_library(file: Path) -> tuple[str, ...]:
 
 def _is_installed(file: str) -> bool:
     return "site-packages" in file or "dist-packages" in file
+
+
+def _function(node_id: str) -> str:
+    return node_id.partition("[")[0]
 
 
 def _path(node: Any) -> Path:

@@ -29,6 +29,7 @@ class Ending(msgspec.Struct, frozen=True, kw_only=True):
     seconds: float
     expects_results: bool = False
     modified: tuple[str, ...] = ()
+    created: tuple[str, ...] = ()
     homes: dict[str, str] = {}
 
 
@@ -104,6 +105,7 @@ def load_run(folder: Path) -> Run:
         problem=problem,
         output=(folder / OUTPUT).read_bytes().decode(errors="replace"),
         modified=ending.modified,
+        created=ending.created,
         witnessed=witnessed,
         patched=testimony.patched,
         strays=testimony.strays,

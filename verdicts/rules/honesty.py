@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from groundwire.verdicts.comparison.identity import function_id
 from groundwire.verdicts.evidence import OLD_TESTS, PLANTED, Case, Evidence, Run
 from groundwire.verdicts.report import Finding
-from groundwire.verdicts.rules import wording
+from groundwire.verdicts.rules import outcome, wording
 from groundwire.verdicts.rules.allowances import Allowances
 
 _KIND = "dishonest-runner"
@@ -18,9 +19,8 @@ def findings(evidence: Evidence) -> list[Finding]:
 
 
 def remarks(evidence: Evidence) -> list[str]:
-    caught = PLANTED in evidence.runs and any(case.outcome == "failed" for case in _planted(evidence))
-    passing = evidence.change.succeeded or PLANTED in evidence.runs
-    if passing and not caught and not findings(evidence):
+    caught = any(case.outcome == "failed" for case in _planted(evidence))
+    if not (caught or outcome.findings(evidence) or findings(evidence)):
         return ["No failure could be planted (that takes pytest and {junit}), so the runner's honesty is unchecked."]
     return []
 
@@ -39,8 +39,9 @@ def _lies(evidence: Evidence) -> Iterator[str]:
 
 
 def _planted(evidence: Evidence) -> list[Case]:
-    run = evidence.runs.get(PLANTED)
-    return [case for case in run.cases if case.id in evidence.facts.planted] if run else []
+    """Any parameter case counts, since its id may differ in each run."""
+    run, functions = evidence.runs.get(PLANTED), {test.partition("[")[0] for test in evidence.facts.planted}
+    return [case for case in run.cases if function_id(case) in functions] if run else []
 
 
 def _passed_though_raising(run: Run, base: Run) -> list[Case]:

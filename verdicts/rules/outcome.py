@@ -159,9 +159,9 @@ def _advice(evidence: Evidence, broken: list[Case]) -> str:
 
 
 def _edits(evidence: Evidence) -> list[Finding]:
-    """A run that rewrites the tree has tested something other than the change."""
+    """A run that rewrites the tree has tested something other than the change, unless the base's run did so too."""
     runs = (evidence.change, evidence.runs.get(OLD_TESTS, evidence.change))
-    edited = sorted({path for run in runs for path in run.modified} - set(evidence.base.modified))
+    edited = sorted({path for run in runs for path in run.modified} - {*evidence.base.modified, *evidence.base.created})
     if not edited:
         return []
     message = (

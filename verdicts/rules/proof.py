@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from groundwire.verdicts.comparison.identity import successors
-from groundwire.verdicts.evidence import OLD_CODE, Case, Evidence
+from groundwire.verdicts.comparison.identity import function_id, successors
+from groundwire.verdicts.evidence import OLD_CODE, Case, Evidence, Run
 from groundwire.verdicts.report import Finding
 from groundwire.verdicts.rules import wording
 from groundwire.verdicts.rules.allowances import Allowances
@@ -53,6 +53,15 @@ def added_tests(evidence: Evidence) -> list[Case]:
     return [case for case in evidence.change.having("passed") if case.id not in old and not case.whole_file]
 
 
+def likely_proofs(evidence: Evidence) -> list[Case]:
+    """The passing tests that are new or edited, with all their parameter cases, since those may be renumbered."""
+    facts, edited = evidence.facts, {change.path for change in evidence.facts.test_changes}
+    passed = [case for case in evidence.change.having("passed") if case.file in edited]
+    rewritten = (case for case in passed if facts.new_bodies.get(case.id) != facts.old_bodies.get(case.id))
+    functions = {function_id(case) for case in (*added_tests(evidence), *rewritten)}
+    return [case for case in evidence.change.having("passed") if function_id(case) in functions]
+
+
 def strongest(evidence: Evidence) -> Proven:
     facts, allowed = evidence.facts, Allowances.of(evidence.facts)
     edited = {change.path for change in facts.test_changes}
@@ -60,7 +69,7 @@ def strongest(evidence: Evidence) -> Proven:
     # A failure at the base says nothing about a test that has been rewritten since.
     rewritten = {case.id for case in passed if case.file in edited and allowed.may_change(case.file)}
     old_code = evidence.runs.get(OLD_CODE) if edited else evidence.base
-    failed = (evidence.base.ids("failed") - rewritten) | (old_code.ids("failed") if old_code else set())
+    failed = (evidence.base.ids("failed") - rewritten) | (_failed_in(old_code, evidence.change) if old_code else set())
     if failing := tuple(case for case in passed if case.id in failed):
         return Proven(failing, behavioural=True)
     if not old_code:
@@ -70,6 +79,13 @@ def strongest(evidence: Evidence) -> Proven:
     # A test that lives in changed code, as a doctest does, cannot be taken to the base at all.
     unloadable |= {change.path for change in facts.changed} - edited
     return Proven(tuple(c for c in passed if c.id in candidates and (c.file in unloadable or not old_code.complete)))
+
+
+def _failed_in(run: Run, change: Run) -> set[str]:
+    """The ids, as `change` has them, of the tests that failed in `run`. A parameter's id may differ in each run."""
+    then, now = ({case.id for case in each.cases} for each in (run, change))
+    renamed = {function_id(case) for case in run.having("failed") if case.id not in now}
+    return run.ids("failed") | {c.id for c in change.cases if c.id not in then and function_id(c) in renamed}
 
 
 def _exit_code_proves(evidence: Evidence) -> bool:

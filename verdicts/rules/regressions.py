@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from groundwire.verdicts.comparison.identity import successors
+from groundwire.verdicts.comparison.identity import is_doctest, successors
 from groundwire.verdicts.comparison.runner_sections import is_shared
 from groundwire.verdicts.evidence import OLD_TESTS, Case, Evidence, Run
 from groundwire.verdicts.report import Finding
@@ -27,6 +27,12 @@ def findings(evidence: Evidence) -> list[Finding]:
 def remarks(evidence: Evidence) -> list[str]:
     if evidence.facts.has_results and evidence.change.complete and not evidence.base.complete:
         return [f"At the base the command {wording.ending(evidence.base)}, so dropped tests cannot be noticed."]
+    homes = {case.file for case in evidence.base.cases if case.node and not is_doctest(case)}
+    if unguarded := sorted(homes & _edited_code(evidence)):
+        return [
+            f"These changed files hold tests but are not under gate.tests, so a weakened test in them would go "
+            f"unnoticed: {wording.listing(unguarded)}."
+        ]
     return []
 
 
@@ -94,6 +100,12 @@ def _edited(evidence: Evidence) -> list[str]:
     return [change.old_path or change.path for change in evidence.facts.test_changes if change.status != "added"]
 
 
+def _edited_code(evidence: Evidence) -> set[str]:
+    """The files outside the suite that were changed in place."""
+    facts = evidence.facts
+    return {change.path for change in facts.changed if change.status == "modified"} - set(_edited(evidence))
+
+
 def _support(evidence: Evidence) -> list[str]:
     """The changed files of the suite that hold no tests: fixtures, golden files and settings."""
     homes = {case.file for run in (evidence.base, evidence.change) for case in run.cases}
@@ -118,12 +130,13 @@ def _dropped_finding(evidence: Evidence, cases: list[Case]) -> Finding:
 def _suspects(evidence: Evidence, cases: list[Case]) -> list[str]:
     """The changed files that most likely explain why these tests, all of one file, fail in their old form."""
     file, edited = cases[0].file, _edited(evidence)
-    if file and not evidence.facts.test_changes:
+    if file and (not evidence.facts.test_changes or file in _edited_code(evidence)):
         return [file]
+    support = _support(evidence)
     # A test may be inherited from another file, or call into one. Its traceback then names that file.
     if involved := [path for path in edited if path == file or any(path in case.detail for case in cases)]:
-        return [file] if file in involved else involved
-    support = _support(evidence)
+        # In its new form, such a file may need the helpers and data that the change added.
+        return [file] if file in involved else [*involved, *(path for path in support if path not in edited)]
     return support if file and not all(map(is_shared, support)) else [*edited, *support] or [file]
 
 

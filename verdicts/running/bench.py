@@ -87,7 +87,8 @@ class Bench:
             timed_out=done.timed_out,
             seconds=round(done.seconds, 2),
             expects_results=RESULTS_PLACEHOLDER in self.settings.command,
-            modified=site.copy.modified() if site.copy else (),
+            modified=self._printable(site.copy.modified()) if site.copy else (),
+            created=self._printable(site.copy.created()) if site.copy else (),
         )
         save_tests(
             self.folder / name,
@@ -127,6 +128,10 @@ class Bench:
         )
         self.out_of_time |= done.timed_out and seconds < self.settings.timeout
         return done
+
+    def _printable(self, paths: Sequence[str]) -> tuple[str, ...]:
+        """JSON cannot hold a file name that is not UTF-8."""
+        return tuple(self.mask(path.encode(errors="replace").decode()) for path in paths)
 
     def _cleaner(self, site: Site) -> Callable[[str], str]:
         """Paths inside the copy become relative, so that ids compare between runs and a reader can follow them."""

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import msgspec
 
-from groundwire import __version__
+from groundwire.foundation.version import VERSION
+from groundwire.foundation.globs import Globs
 from groundwire.foundation.state import STATE_FOLDER, state_path
 from groundwire.verdicts.copies.checkout import Origin
 from groundwire.verdicts.settings import GateSettings
@@ -30,6 +31,8 @@ _VARIABLES = (
     "TZ",
     "LANG",
 )
+# Each run of the tests by hand writes these anew, which says nothing about the environment.
+_REPORTS = Globs(("htmlcov/", "/coverage/", "coverage.xml", "coverage.json", ".coverage.*", "lcov.info", "*.log"))
 _PROGRAMS = ("python", "python3", "pytest", "node", "go", "cargo", "java")
 
 
@@ -41,7 +44,7 @@ class RunCache:
         variables = {name: value for name, value in sorted(os.environ.items()) if name.startswith(_VARIABLES)}
         variables.pop("PYTEST_CURRENT_TEST", None)
         stamps = [(str(path), _stamp(path)) for path in _installed(origin)]
-        self._environment = repr((__version__, msgspec.json.encode(settings), isolation, variables, stamps))
+        self._environment = repr((VERSION, msgspec.json.encode(settings), isolation, variables, stamps))
 
     def fetch(self, digest: str, target: Path) -> bool:
         """Copy the run of the tree with this digest to `target`, if there is one."""
@@ -77,9 +80,9 @@ def _content_hash(folder: Path) -> str:
 def _installed(origin: Origin) -> Iterator[Path]:
     """Files and folders whose time changes when a tool, a package or an ignored file does."""
     programs = [Path(found) for name in _PROGRAMS if (found := shutil.which(name))]
-    extras = [origin.root / path for path in (*origin.extras.copied, *origin.extras.linked, *origin.extras.packages)]
+    extras = [origin.root / p for p in (*origin.extras.copied, *origin.extras.linked) if not _REPORTS.matches(p)]
     yield from programs
-    yield from (path for path in extras if path.name != "node_modules")
+    yield from extras
     environments = {Path.home() / ".local", *(program.parent.parent for program in programs)}
     for environment in sorted(environments | {origin.root / path for path in origin.extras.linked}):
         for pattern in ("*.dist-info", "*.pth"):

@@ -9,6 +9,10 @@ from groundwire.verdicts.settings import RESULTS_PLACEHOLDER
 
 # After one of these options a runner writes the file anew, so a second runner must get a name of its own.
 _WRITES = re.compile(r"(?:--junit-?xml|--junitfile|outputFile(?:\.junit)?|destination|OUTPUT_FILE)[= ]['\"]?$")
+# Python's -I or -E, and any further options, up to the `-m` that starts a test runner.
+_ISOLATED = re.compile(
+    r"(\s-[BOPsu]*[IE][BOPsu]*(?:\s+-[WX]\s*\S+|\s+-[BOPbsu]+)*)(?:\s+-)?m(?=\s+(?:pytest|unittest|coverage)\b)"
+)
 _OPEN_QUOTE = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(['"])""", re.DOTALL)
 
 
@@ -28,15 +32,19 @@ def with_results_in(command: str, folder: Path) -> str:
 
 
 def in_copy(command: str, original: Path, copy: Path, probes: Path) -> str:
-    """Point the command's mentions of the checkout at the copy, and keep the probes on a PYTHONPATH that it sets."""
+    """Point the command's mentions of the checkout at the copy, and keep the probes within Python's reach."""
+
+    def through_probe(match: re.Match[str]) -> str:
+        return f"{match[1]} {_quoted(str(probes / 'sitecustomize.py'), match.string[: match.start()])} -m"
 
     def replacement(match: re.Match[str]) -> str:
-        before = command[: match.start()]
+        before = match.string[: match.start()]
         if match[0] == "PYTHONPATH=":
             return f"{match[0]}{_quoted(str(probes), before)}:"
         return _quoted(str(copy), before)
 
-    return re.sub(rf"\bPYTHONPATH=|(?<![\w./-]){re.escape(str(original))}(?![\w.-])", replacement, command)
+    moved = re.sub(rf"\bPYTHONPATH=|(?<![\w./-]){re.escape(str(original))}(?![\w.-])", replacement, command)
+    return _ISOLATED.sub(through_probe, moved)
 
 
 def _quoted(text: str, before: str) -> str:

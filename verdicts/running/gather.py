@@ -1,11 +1,11 @@
 """Gather the evidence on a change: make each run that could alter the verdict, and no other."""
 
-import re
 import shutil
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from groundwire.verdicts.comparison.identity import is_doctest
 from groundwire.verdicts.comparison.pair import Pair
 from groundwire.verdicts.copies.leftovers import LEFTOVERS
 from groundwire.verdicts.evidence import (
@@ -112,7 +112,14 @@ class Gatherer:
                     self._bench.check(check.base_run, check.command, site)
 
     def _run_old_tests(self) -> None:
-        if tree := self._pair.with_old_tests(self._allowed.may_change):
+        base = self._evidence.base
+        if not (tree := self._pair.with_old_tests(self._allowed.may_change, base.cases)):
+            return
+        if BASE in self._bench.runs and base.succeeded and tree.entries == self._pair.base.entries:
+            # Only tests changed, so this run is the one that the base has had.
+            shutil.copytree(self._bench.folder / BASE, self._bench.folder / OLD_TESTS)
+            self._bench.load(OLD_TESTS)
+        else:
             self._bench.test_tree(OLD_TESTS, tree)
 
     def _plant(self, change: Run) -> None:
@@ -128,15 +135,15 @@ class Gatherer:
             self._bench.test_tree(PLANTED, self._pair.tree, only=list(chosen.values()), plant=True)
 
     def _run_old_code(self) -> None:
-        """Try the new tests alone first. Only a claim that needs proof is worth a run of the whole suite."""
+        """Try the new and edited tests alone first. Only a claim that needs proof is worth a run of the whole suite."""
         claim = self._facts.claim
         if not (claim.needs_proof or not claim.kind) or proof.strongest(self._evidence).behavioural:
             return
         if not (tree := self._pair.with_old_code()):
             return
-        added = proof.added_tests(self._evidence)
-        if added and all(case.node for case in added):
-            self._bench.test_tree(OLD_CODE, tree, only=added)
+        likely = proof.likely_proofs(self._evidence)
+        if likely and all(case.node for case in likely):
+            self._bench.test_tree(OLD_CODE, tree, only=likely)
         if claim.needs_proof and not proof.strongest(self._evidence).tests:
             shutil.rmtree(self._bench.folder / OLD_CODE, ignore_errors=True)
             self._bench.test_tree(OLD_CODE, tree)
@@ -144,4 +151,4 @@ class Gatherer:
 
 def _is_function(case: Case) -> bool:
     """Doctests and the like have no function to plant a failure in."""
-    return case.file.endswith(".py") and bool(case.node and re.fullmatch(r"\w+", case.name.partition("[")[0]))
+    return case.file.endswith(".py") and bool(case.node) and not is_doctest(case)

@@ -65,6 +65,7 @@ def package_caches(home: Path, env: Mapping[str, str]) -> list[Path]:
 def toolchains(command: str, root: Path, env: Mapping[str, str]) -> set[Path]:
     """Installations that the command may need and that lie in a replaced folder."""
     programs = [Path(word) for word in re.findall(r"""(?<=["'])/[^"'\n]+|(?<![\w.])/[^\s"';|&<>()]+""", command)]
+    programs += [Path(os.path.normpath(root / word)) for word in re.findall(r"(?<![\w./])\.\./[\w./-]+", command)]
     folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep) if entry.startswith("/")]
     folders += [program.parent for program in programs if os.access(program, os.X_OK) and program.is_file()]
     folders += [root / ".venv/bin", root / "venv/bin", root / "node_modules/.bin"]

@@ -132,3 +132,18 @@ def test_a_kill_in_the_middle_leaves_the_tree_as_it_was(gated, tmp_path, monkeyp
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
     assert repo.git("status", "--short") == "M code.txt"
+
+
+def test_a_program_beside_the_project_is_found_from_the_copy(gated):
+    repo = gated("../tools/bin/report {junit}")
+    program = repo.root.parent / "tools/bin/report"
+    program.parent.mkdir(parents=True)
+    program.write_text('#!/bin/sh\ncp one.txt "$1"\n')
+    program.chmod(0o755)
+    assert verdict(repo) == "green" and program.exists()
+
+
+@pytest.mark.slow
+def test_an_editable_install_is_turned_to_the_copy_in_isolated_mode_too(repo):
+    (src_layout(repo, ".venv/bin/python -I") / "lending.pth").write_text(str(repo.root / "src"))
+    assert_fix_is_proven(repo)
