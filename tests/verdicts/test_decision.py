@@ -211,3 +211,8 @@ def test_a_changed_file_with_tests_that_gate_tests_misses_is_pointed_out():
 def test_a_skipped_parameter_case_is_not_made_up_for_by_a_new_one():
     report = judge(run(case("a[1]", "skipped"), "a[2]"), run("a[1]"), test_changes=EDITED)
     assert kinds(report) == ("defect", ["test-dropped"])
+
+
+def test_a_known_failure_that_passed_at_the_base_under_another_id_is_not_excused():
+    report = judge(run("a", case("b[7f]", "failed")), run("a", "b[c3]"), gate={"known_failures": ("b*",)})
+    assert kinds(report) == ("defect", ["tests-failed"])

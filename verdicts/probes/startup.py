@@ -57,6 +57,16 @@ def _redirect() -> None:
     for position, finder in enumerate(sys.meta_path):
         if "editable" in getattr(finder, "__module__", "").lower():
             sys.meta_path[position] = _Redirected(finder, originals, copy)
+            _move_namespaces(sys.modules.get(finder.__module__), originals, copy)
+
+
+def _move_namespaces(module: Any, originals: list[str], copy: str) -> None:
+    """setuptools finds a package that has no `__init__.py` through two tables, and not through its import hook."""
+    folders = getattr(module, "MAPPING", {})
+    for name, paths in getattr(module, "NAMESPACES", {}).items():
+        paths[:] = [_moved(path, originals, copy) for path in paths]
+        if name in folders:
+            folders[name] = _moved(folders[name], originals, copy)
 
 
 def _name_witness() -> None:

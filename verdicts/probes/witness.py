@@ -85,7 +85,7 @@ class Witness:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
         if self.plant:
-            item.obj = _with_failure(item.obj)
+            item.obj = _failure_for(item.obj)
         self._note_exception(item, (yield).excinfo)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -195,13 +195,11 @@ def _runner_parts() -> Iterator[tuple[str, Any]]:
                         yield f"{module_name}.{name}.{member}", part
 
 
-def _with_failure(test: Callable[..., Any]) -> Callable[..., Any]:
-    """`test`, failing at its end. A real `assert` shows whether assertions are switched off."""
+def _failure_for(test: Callable[..., Any]) -> Callable[..., Any]:
+    """A stand-in for `test` that fails at once. A real `assert` shows whether assertions are switched off."""
 
     @functools.wraps(test)
-    def planted(*arguments: Any, **fixtures: Any) -> None:
-        if not inspect.iscoroutinefunction(test):
-            test(*arguments, **fixtures)
+    def planted(*_: Any, **__: Any) -> None:
         assert not planted, "the gate planted this failure to see whether it is reported"
 
     return planted

@@ -1,5 +1,6 @@
 """Rule 1: the command succeeded, this very run gave the results, and at least one test passed."""
 
+from groundwire.verdicts.comparison.identity import successors
 from groundwire.verdicts.evidence import AGAIN, IN_PLACE, OLD_TESTS, Case, Evidence, Run
 from groundwire.verdicts.report import Finding
 from groundwire.verdicts.rules import wording
@@ -38,11 +39,13 @@ def remarks(evidence: Evidence) -> list[str]:
 
 def failures(evidence: Evidence) -> list[Case]:
     """The failed tests, less the known failures. A test that passed at the base cannot "keep" failing."""
-    allowed, passed_before = Allowances.of(evidence.facts), evidence.base.ids("passed")
+    allowed, failed = Allowances.of(evidence.facts), evidence.change.having("failed")
+    if not any(map(allowed.known_failure, failed)):
+        return failed
+    now = successors(evidence.base, evidence.change, {}, {})
+    passed_before = {now[test].id for test in evidence.base.ids("passed") if test in now}
     regressed = passed_before - {case.id for case in _passed_again(evidence)}
-    return [
-        case for case in evidence.change.having("failed") if not allowed.known_failure(case) or case.id in regressed
-    ]
+    return [case for case in failed if not allowed.known_failure(case) or case.id in regressed]
 
 
 def copy_may_be_at_fault(evidence: Evidence) -> bool:

@@ -32,6 +32,25 @@ class Finder:
 
 sys.meta_path.append(Finder)
 """
+# How setuptools installs a package that has no __init__.py, in short.
+NAMESPACE_FINDER = """\
+import sys
+from importlib.machinery import ModuleSpec
+
+NAMESPACES = {{"lending": [{source!r} + "/lending"]}}
+
+
+class Finder:
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        if name in NAMESPACES:
+            spec = ModuleSpec(name, None, is_package=True)
+            spec.submodule_search_locations = NAMESPACES[name]
+            return spec
+
+
+sys.meta_path.append(Finder)
+"""
 
 
 def src_layout(repo, python=".venv/bin/python"):
@@ -56,9 +75,10 @@ def test_an_editable_install_by_path_is_turned_to_the_copy(repo):
 
 
 @pytest.mark.slow
-def test_an_editable_install_by_import_hook_is_turned_to_the_copy(repo):
+@pytest.mark.parametrize("finder", [FINDER, NAMESPACE_FINDER], ids=["package", "namespace"])
+def test_an_editable_install_by_import_hook_is_turned_to_the_copy(repo, finder):
     packages = src_layout(repo)
-    (packages / "__editable___lending_finder.py").write_text(FINDER.format(source=str(repo.root / "src")))
+    (packages / "__editable___lending_finder.py").write_text(finder.format(source=str(repo.root / "src")))
     (packages / "lending.pth").write_text("import __editable___lending_finder")
     assert_fix_is_proven(repo)
 
