@@ -4,6 +4,7 @@ Times are CPU seconds of a whole process, from the interpreter's start, with the
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from benchmarks.memory_scale import Sample, write_vault
 from groundwire.orchestrator.project import Project
 
 HOOK = (str(Path(sys.executable).with_name("groundwire")), "hook", "claude")
+# An installed package has its bytecode, so compiling is no part of what a hook costs.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 RUNS = 15
 AT_ONCE = 20
 
@@ -27,7 +30,7 @@ Event = dict[str, Any]
 
 def send(root: Path, event: Event) -> str:
     payload = json.dumps({"session_id": "benchmark", "cwd": str(root), **event})
-    done = subprocess.run(HOOK, input=payload, capture_output=True, text=True, check=True)
+    done = subprocess.run(HOOK, env=ENVIRONMENT, input=payload, capture_output=True, text=True, check=True)
     if done.stderr:
         raise SystemExit(done.stderr)
     return done.stdout
