@@ -26,7 +26,8 @@ _APPROACH = "Build the approach that was agreed"
 def code(turn: Turn) -> Signal:
     """A line is a task. With none, or a plain go-ahead, the task is what was agreed."""
     chat, line = turn.chat, turn.line
-    chat.state.mode, chat.state.skill, chat.state.offered_code = CODE, "", False
+    chat.state.mode, chat.state.offered_code = CODE, False
+    chat.state.set_skill("")
     job = None
     if not line or is_go_ahead(line):
         job = agreed_job(chat)
@@ -48,7 +49,7 @@ def agreed_job(chat: Conversation) -> Job | None:
         return Job(task=state.stopped_task)
     if plan.is_file() and read_plan(chat.project.root, plan).open_stages:
         return Job(plan=str(plan))
-    return Job(task=f"{_APPROACH}\n{_quoted(state.design[-1])}") if state.design else None
+    return Job(task="\n".join([_APPROACH, *map(_quoted, state.approach)])) if state.design else None
 
 
 def build(chat: Conversation, job: Job) -> None:

@@ -19,7 +19,7 @@ from groundwire.orchestrator.runs.budget import total_usage
 from groundwire.orchestrator.runs.events import Remembered
 from groundwire.orchestrator.terminal.lines import Line
 from groundwire.skills.loader import Skill
-from groundwire.skills.objections import invented_citations
+from groundwire.skills.objections import cited
 from groundwire.skills.rules import read_rules
 
 CHAT = "chat"
@@ -40,6 +40,7 @@ class Conversation:
         self.turn = 0
         self.notes_offered = 0
         self.narrated = True
+        self.plan_unreviewed = False
         self._shifts = shifts
 
     @property
@@ -71,9 +72,11 @@ class Conversation:
             return
         yield from filter(self.reading.may_read, paths)
 
-    def seen(self) -> str:
-        """All that the model was given, and so may quote."""
-        return "\n".join(message.text for message in self.transcript.messages if message.role != "assistant")
+    def objections_to(self, text: str) -> list[review.Objection]:
+        """What is held against anything that the model says to the person. It may quote all that it was given."""
+        given = "\n".join(message.text for message in self.transcript.messages if message.role != "assistant")
+        invented = [name for name in cited(text) if self.project.library.get(name) is None]
+        return review.to_form(text, self.state.mode, given) + review.to_citations(invented)
 
     def opening(self) -> list[Message]:
         """The rules as they are on disk now, and the mode in force."""
@@ -115,9 +118,7 @@ class Conversation:
         narrated, self.narrated = self.narrated, True
         self.screen.drop_stream()
         text = next(message.text for message in reversed(self.transcript.messages) if message.role == "assistant")
-        if not (
-            narrated or review.to_form(text, self.state.mode, "") or invented_citations(text, self.project.library)
-        ):
+        if not (narrated or self.objections_to(text)):
             self.screen.answer(self.project.mask(text))
 
     def record(self, kind: str, text: str, **details: object) -> None:

@@ -16,8 +16,8 @@ def in_architect(turn: Turn) -> Signal:
     state = turn.chat.state
     if turn.wanted and turn.wanted != state.mode:
         return _by_hand(turn)
-    # While a plan or a story is being written, "go ahead" means "write it".
-    buildable = state.plan or (state.design and not (turn.chat.skill and turn.chat.skill.writes))
+    # While a plan or a story is due, "go ahead" means "write it".
+    buildable = (state.plan or state.design) and not state.paper_due
     if not turn.wanted and buildable and is_go_ahead(turn.line, asked=state.offered_code):
         turn.line = ""
         return "build"

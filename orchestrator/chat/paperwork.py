@@ -1,25 +1,49 @@
 """Plans and stories are checked before a byte is written, so what a conversation leaves on disk always parses."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from groundwire.foundation.errors import Refusal, UsageError
+from groundwire.memory.search.library import Library
+from groundwire.modes.permissions import Permissions
 from groundwire.orchestrator.plans.amendments import check_amendment
 from groundwire.orchestrator.plans.parse import parse_plan
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.plans.reading import PLANS_FOLDER
+from groundwire.skills.objections import invented_citations
 from groundwire.skills.workspace.files import Edit, Files
 from groundwire.verdicts.stories.parse import parse_story
 from groundwire.verdicts.stories.story import STORIES_FOLDER
 
 
 class CheckedFiles(Files):
+    def __init__(self, root: Path, permissions: Permissions, mask: Callable[[str], str], library: Library) -> None:
+        super().__init__(root, permissions, mask)
+        self._library = library
+
     def plan_write(self, path: str, content: str) -> Edit:
-        return _checked(super().plan_write(path, content))
+        return self._checked(super().plan_write(path, content))
 
     def plan_edit(self, path: str, old: str, new: str) -> Edit:
-        return _checked(super().plan_edit(path, old, new))
+        return self._checked(super().plan_edit(path, old, new))
+
+    def _checked(self, edit: Edit) -> Edit:
+        if is_plan(edit.path):
+            plan = check_plan(edit.path, edit.before, edit.after)
+            edit = replace(edit, summary="\n".join([edit.summary, *plan.warnings, *gaps_in(plan)]))
+        elif edit.path.casefold().startswith(f"{STORIES_FOLDER}/"):
+            _check_story(edit.path, edit.after)
+        else:
+            return edit
+        known = self._invented(edit.before or b"")
+        if invented := [objection for objection in self._invented(edit.after) if objection not in known]:
+            raise Refusal(" ".join([f"{edit.path} was not written.", *invented]))
+        return edit
+
+    def _invented(self, content: bytes) -> list[str]:
+        return invented_citations(content.decode(errors="replace"), self._library)
 
 
 def is_plan(path: str) -> bool:
@@ -64,12 +88,3 @@ def _as_it_was(path: str, content: bytes | None) -> Plan | None:
         if re.search(rb"\[\0*[xX]\0*\]", content or b""):
             raise Refusal(f"{error} Its closed stages cannot be told apart, so the person must mend that.") from None
         return None
-
-
-def _checked(edit: Edit) -> Edit:
-    if is_plan(edit.path):
-        plan = check_plan(edit.path, edit.before, edit.after)
-        return replace(edit, summary="\n".join([edit.summary, *plan.warnings, *gaps_in(plan)]))
-    if edit.path.casefold().startswith(f"{STORIES_FOLDER}/"):
-        _check_story(edit.path, edit.after)
-    return edit

@@ -36,29 +36,28 @@ def architect(turn: Turn) -> Signal:
 
 def review_ask(turn: Turn) -> Signal:
     chat, reply = turn.chat, turn.reply
-    turn.objections += _to_any_reply(chat, reply)
+    turn.objections += chat.objections_to(reply)
     if is_vertical_shift(reply) and not any(objection.kind == "code" for objection in turn.objections):
         turn.turning, turn.objections = reply, []
         return "how"
-    shifts.ground_subject(chat, _without_citations(reply), by_model=True)
+    shifts.ground_subject(chat, review.without_citations(reply), by_model=True)
     return _settle(turn)
 
 
 def review_architect(turn: Turn) -> Signal:
     chat, reply = turn.chat, turn.reply
-    turn.objections += _to_any_reply(chat, reply)
-    shifts.ground_subject(chat, _without_citations(reply), by_model=True)
-    proposes = review.is_proposal(reply, asked_how=turn.asks_how)
+    turn.objections += chat.objections_to(reply)
+    shifts.ground_subject(chat, review.without_citations(reply), by_model=True)
+    proposes = not turn.aside and review.is_proposal(reply, asked_how=turn.asks_how)
     if proposes:
-        binding = [note.id for note in shifts.binding_notes(chat, reply)]
-        turn.objections += review.to_omissions(binding, {*chat.grounding.state.acknowledged, *_cited(chat, reply)})
-    if chat.state.plan and chat.skill and chat.skill.writes:
+        turn.objections += _to_proposal(chat, reply)
+    if chat.plan_unreviewed:
+        root = chat.project.root
         with suppress(UsageError):  # A person has moved or broken it since.
-            turn.objections += review.to_plan(
-                gaps_in(read_plan(chat.project.root, chat.project.root / chat.state.plan))
-            )
+            turn.objections += review.to_plan(gaps_in(read_plan(root, root / chat.state.plan)))
     if _settle(turn) == "again":
         return "again"
+    chat.plan_unreviewed = False
     _take_as_agreed(turn, proposes=proposes)
     return "done"
 
@@ -89,7 +88,7 @@ def _say_line(turn: Turn) -> None:
     chat, state = turn.chat, turn.chat.state
     turn.unsaid = state.offered_code = False
     chat.announce_mode()
-    shifts.ground_subject(chat, turn.line)
+    shifts.ground_subject(chat, turn.line, asks_how=turn.asks_how)
     for attachment in attachments(turn.line, Files(chat.project.root, chat.reading, chat.project.mask), chat.warn):
         chat.tell(attachment)
     chat.tell(framing.spoken(turn.line))
@@ -109,9 +108,11 @@ def _follow_declarations(turn: Turn) -> Signal:
     return "again"
 
 
-def _to_any_reply(chat: Conversation, reply: str) -> list[review.Objection]:
-    invented = [reference for reference in cited(reply) if chat.project.library.get(reference) is None]
-    return review.to_form(reply, chat.state.mode, chat.seen()) + review.to_citations(invented)
+def _to_proposal(chat: Conversation, reply: str) -> list[review.Objection]:
+    """A note that was acknowledged is answered, until a proposal takes up what it rejects."""
+    owed = [note for note in shifts.binding_notes(chat, reply) if note.id not in chat.grounding.state.acknowledged]
+    ids = dict.fromkeys(note.id for note in (*owed, *shifts.notes_against(chat, reply)))
+    return review.to_omissions(list(ids), _cited(chat, reply))
 
 
 def _settle(turn: Turn) -> Signal:
@@ -137,23 +138,15 @@ def _take_as_agreed(turn: Turn, *, proposes: bool) -> None:
     new = {id: name for id, name in _cited(chat, reply).items() if id not in chat.grounding.state.acknowledged}
     with suppress(Refusal):  # None of them was read, or none was cited.
         chat.grounding.acknowledge({id: shorten(review.sentence_citing(reply, name), 300) for id, name in new.items()})
-    if proposes:
-        state.owed = []
     dictated = turn.asks_how and review.states_something(turn.line)
     is_design = not turn.aside and not (chat.skill and chat.skill.writes)
     if is_design and (proposes or dictated or review.states_something(reply)):
-        state.keep_proposal(turn.line, reply)
+        state.keep_exchange(turn.line, reply, remark=not (proposes or dictated or state.offered_code))
     if state.offered_code:
         chat.screen.remark(Line("code", "Start coding? Say yes, or /code.", "bold"))
 
 
 def _cited(chat: Conversation, reply: str) -> dict[str, str]:
-    """The id of each real note that is cited, with the name that it was cited by."""
-    return {note.id: name for name in cited(reply) if (note := chat.project.library.get(name))}
-
-
-def _without_citations(reply: str) -> str:
-    """A citation is checked by review. It is no new subject."""
-    for name in cited(reply):
-        reply = reply.replace(f"[[{name}]]", " ")
-    return reply
+    """The id of each real note that is cited in a sentence, with the name that it was cited by."""
+    names = cited(review.reasoning_in(reply))
+    return {note.id: name for name in names if (note := chat.project.library.get(name))}

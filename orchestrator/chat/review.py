@@ -11,6 +11,8 @@ from groundwire.orchestrator.chat.framing import cite
 from groundwire.orchestrator.chat.state import ARCHITECT, ASK
 
 _CALL_MARKUP = re.compile(r"^\s*(<tool_call>|<function[=_ ]|<invoke |\[TOOL_CALLS\]|<\|tool)", re.MULTILINE)
+_CITATION = re.compile(r"\[\[[^\[\]\n]*\]\]")
+_LABEL_AT_MOST = re.compile(r"[\W\d_]*+(?:\w[\w ]{0,30}\**[:：]\W*)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 
 
@@ -45,7 +47,7 @@ def to_citations(invented: Sequence[str]) -> list[Objection]:
 
 def to_omissions(binding: Sequence[str], answered: Collection[str]) -> list[Objection]:
     passed_over = [id for id in binding if id not in answered]
-    remedy = "Cite each, and say how it changes your proposal or why it does not apply."
+    remedy = "Cite each in a sentence that says how it changes your proposal, or why it does not apply."
     return [Objection("omission", f"passes over {cite(passed_over)}", remedy)] if passed_over else []
 
 
@@ -76,9 +78,23 @@ def states_something(reply: str) -> bool:
     return len(set(terms(" ".join(statements))) - small_talk()) > 1
 
 
+def without_citations(text: str) -> str:
+    return _CITATION.sub(" ", text)
+
+
+def reasoning_in(reply: str) -> str:
+    """The reply without lines that only list notes, as "Sources: [[a]], [[b]]" does. Such a list answers no note."""
+    return "\n".join(line for line in reply.splitlines() if not _only_lists_notes(line))
+
+
 def is_proposal(reply: str, *, asked_how: bool) -> bool:
     """A statement that answers a "how" question is a proposal, whatever its words."""
     return is_vertical_shift(reply) or (asked_how and states_something(reply))
+
+
+def _only_lists_notes(line: str) -> bool:
+    leads_in = line.rstrip("*_ ").endswith((":", "："))
+    return "[[" in line and not leads_in and bool(_LABEL_AT_MOST.fullmatch(without_citations(line)))
 
 
 def sentence_citing(reply: str, reference: str) -> str:

@@ -4,46 +4,50 @@ from collections.abc import Sequence, Set
 
 from groundwire.foundation.display import shorten
 from groundwire.memory.notes.note import Note
-from groundwire.memory.search.excerpts import count_tokens
+from groundwire.memory.search.excerpts import count_tokens, excerpt
 from groundwire.memory.search.library import Excerpt
 from groundwire.modes.shifts.horizontal import HorizontalShift, horizontal_shift
 from groundwire.orchestrator.chat import framing
 from groundwire.orchestrator.chat.conversation import Conversation
+from groundwire.orchestrator.reflection.brake.clashes import rejected_options
 from groundwire.orchestrator.terminal.lines import Line
+from groundwire.skills.grounding import EXCERPT_TOKENS
 
 MAX_NOTES = 5
 MAX_TOKENS = 1_000
 SMALLEST_EXCERPT = 100
 KEPT_FILES = 4
+NEAREST_HITS = 3
 
 
-def ground_subject(chat: Conversation, text: str, *, by_model: bool = False) -> list[Note]:
-    """The horizontal shift, if `text` makes one. Returns the notes that are new to the context.
+def ground_subject(chat: Conversation, text: str, *, by_model: bool = False, asks_how: bool = False) -> None:
+    """The horizontal shift, if `text` makes one.
 
     Nearly every reply of a model holds new words, so there a topic counts only if the memory knows it.
     """
     if not (shift := _new_in(chat, text)):
-        return []
+        return
     _note_grounded(chat, shift.keys, shift.files)
-    new = _show(chat, _recall(chat, text, shift))
+    new = _show(chat, _recall(chat, text, shift) or (_nearest_invariant(chat, text) if asks_how else []))
     names = _names(shift)
     if names or new or not by_model:
         _report_subject(chat, names or shift.topics, new)
-    return new
 
 
 def ground_approach(chat: Conversation, text: str) -> list[Note]:
     """The vertical shift: look up `text` and what led to it. Returns the notes that are new to the context."""
     shift = _new_in(chat, text)
     found = _recall(chat, text, _named_in(chat, text))
+    guessed = [] if found else _nearest_invariant(chat, text)
     found += _recall_background(chat, found)
+    owe(chat, [item.note for item in found])
+    found += [item for item in guessed if item.note.id not in chat.state.owed][: MAX_NOTES - len(found)]
     new = _show(chat, found, remind=True)
     if shift:
         _note_grounded(chat, shift.keys, shift.files)
         if names := _names(shift):
             chat.record_shift("horizontal", ", ".join(names), [note.id for note in new])
     ids = [item.note.id for item in found]
-    owe(chat, [item.note for item in found])
     chat.record_shift("vertical", shorten(text, 200), ids)
     chat.screen.remark(Line("shift", f"from what to how: {framing.cite(ids) or 'no note bears on it'}", "magenta"))
     return new
@@ -63,6 +67,12 @@ def binding_notes(chat: Conversation, proposal: str) -> list[Note]:
         _report_subject(chat, ["the proposal"], new)
     owed = filter(None, map(chat.project.library.get, chat.state.owed))
     return list({note.id: note for note in (*filter(_binds, owed), *(item.note for item in found))}.values())
+
+
+def notes_against(chat: Conversation, proposal: str) -> list[Note]:
+    """The notes in the context that reject something which the proposal puts forward."""
+    shown = filter(None, map(chat.project.library.get, chat.grounding.state.shown))
+    return [note for note in shown if note.status == "active" and rejected_options(note, [proposal])]
 
 
 def owe(chat: Conversation, notes: Sequence[Note]) -> None:
@@ -96,6 +106,15 @@ def _recall(chat: Conversation, text: str, shift: HorizontalShift | None) -> lis
     if not text.strip():
         return []
     return chat.project.library.recall(text, files=files, anchors=anchors, limit=MAX_NOTES, tokens=MAX_TOKENS)
+
+
+def _nearest_invariant(chat: Conversation, text: str) -> list[Excerpt]:
+    """A "how" question names products that the memory has never heard of, and may share one word with the note.
+
+    That is too little for `recall`, so the note is shown, but a proposal need not answer it.
+    """
+    hits = chat.project.library.search(text, limit=NEAREST_HITS) if text.strip() else []
+    return [Excerpt(hit.note, excerpt(hit.note, EXCERPT_TOKENS), hit.reasons) for hit in hits if _binds(hit.note)][:1]
 
 
 def _recall_background(chat: Conversation, found: Sequence[Excerpt]) -> list[Excerpt]:

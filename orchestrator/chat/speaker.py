@@ -7,7 +7,6 @@ from typing import Any
 from groundwire.foundation.errors import Refusal
 from groundwire.modes.mode import Mode, builtin_modes
 from groundwire.orchestrator.agent.loop import Agent, Step
-from groundwire.orchestrator.chat import review
 from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.chat.paperwork import CheckedFiles
 from groundwire.orchestrator.chat.remembering import remember
@@ -49,7 +48,7 @@ class _ReviewedChannel(InterruptChannel):
         self._chat = chat
 
     def ask(self, question: str, detail: str = "") -> str:
-        if objections := review.to_form(question, self._chat.state.mode, self._chat.seen()):
+        if objections := self._chat.objections_to(question):
             raise Refusal(f"The question was not asked: it {objections[0].fault}. {objections[0].remedy}")
         return super().ask(self._chat.project.mask(question), detail)
 
@@ -78,7 +77,7 @@ def toolbox(chat: Conversation, declared: list[Shift]) -> Toolbox:
     """It offers the Architect's tools in every mode, and checks each call against the mode in force."""
     session, channel = chat.session, _ReviewedChannel(chat)
     permissions = session.permissions(chat.mode, granted=chat.skill.writes if chat.skill else ())
-    files = CheckedFiles(chat.project.root, permissions, chat.project.mask)
+    files = CheckedFiles(chat.project.root, permissions, chat.project.mask, chat.project.library)
     workspace = replace(session.workspace(permissions, chat.grounding, session.run.folder, channel), files=files)
     own: list[Tool[Any]] = [shift_tool(declared.append), remember_tool(partial(remember, chat, channel))]
     tools = Toolbox(permissions, workspace, own)

@@ -12,17 +12,18 @@ STATE_FILE = "chat.json"
 
 KEPT_LINES = 4
 KEPT_TURNS = 6
-KEPT_PROPOSALS = 3
+KEPT_OF_A_KIND = 3
 MAX_KEPT_TEXT = 12_000
 
 ASK, ARCHITECT, CODE = "ask", "architect", "code"
 
 
 class Exchange(Struct, frozen=True):
-    """A proposal that passed review, and the person's line that it answered."""
+    """A reply in Architect, and the person's line that it answered. A `remark` explains or amends a proposal."""
 
     said: str
     proposal: str
+    remark: bool = False
 
 
 class ChatState(Struct, kw_only=True):
@@ -34,7 +35,7 @@ class ChatState(Struct, kw_only=True):
     grounded: set[str] = set()
     """Files, symbols, entities and topics that were looked up."""
     owed: list[str] = []
-    """Critical notes that the next proposal must answer."""
+    """Critical notes that a proposal must answer, unless they are acknowledged."""
     said: list[str] = []
     files: list[str] = []
     """The person's last few lines, and the last few files named or read: what a "how" question is about."""
@@ -43,6 +44,8 @@ class ChatState(Struct, kw_only=True):
     design: list[Exchange] = []
     plan: str = ""
     """The plan that was last written here."""
+    paper_due: bool = False
+    """The skill at work is there to write a file, and has not yet."""
     offered_code: bool = False
     stopped_task: str = ""
     """A task that was started here and is not green."""
@@ -60,10 +63,22 @@ class ChatState(Struct, kw_only=True):
         if by_person:
             self.said = [*self.said, text[:MAX_KEPT_TEXT]][-KEPT_LINES:]
 
-    def keep_proposal(self, said: str, proposal: str) -> None:
-        """A new design also sets aside a task that had stopped."""
-        self.design = [*self.design, Exchange(said[:MAX_KEPT_TEXT], proposal[:MAX_KEPT_TEXT])][-KEPT_PROPOSALS:]
-        self.stopped_task = ""
+    @property
+    def approach(self) -> list[Exchange]:
+        """The last proposal, and the remarks since."""
+        proposals = [place for place, exchange in enumerate(self.design) if not exchange.remark]
+        return self.design[max(proposals, default=0) :]
+
+    def keep_exchange(self, said: str, reply: str, *, remark: bool) -> None:
+        """Remarks never push a proposal out. A new proposal sets aside a task that had stopped."""
+        self.design = [*self.design, Exchange(said[:MAX_KEPT_TEXT], reply[:MAX_KEPT_TEXT], remark)]
+        if len(alike := [exchange for exchange in self.design if exchange.remark == remark]) > KEPT_OF_A_KIND:
+            self.design.remove(alike[0])
+        if not remark:
+            self.stopped_task = ""
+
+    def set_skill(self, name: str, *, writes: bool = False) -> None:
+        self.skill, self.paper_due = name, writes
 
 
 def load_state(folder: Path) -> ChatState:

@@ -27,6 +27,8 @@ class Watcher:
                 chat.screen.drop_stream()
             case e.NotesShown(trigger="touch"):
                 self._touched += event.notes
+            case e.Compacted():  # Notes that are not critical left the context, so a mention must raise them again.
+                chat.state.grounded.clear()
             case e.Remembered():
                 chat.note_written(event)
             case e.ToolUsed():
@@ -47,8 +49,11 @@ class Watcher:
         except Refusal:
             return
         shifts.ground_touch(chat, path, shown)
-        if event.tool != "read_file" and is_plan(path):
-            chat.state.plan, chat.state.stopped_task = path, ""
+        if event.tool == "read_file":
+            return
+        chat.state.paper_due = False
+        if is_plan(path):
+            chat.state.plan, chat.state.stopped_task, chat.plan_unreviewed = path, "", True
 
 
 def _is_worth_a_line(event: e.AnyEvent) -> bool:

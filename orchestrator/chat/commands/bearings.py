@@ -35,6 +35,8 @@ def mem_explore(chat: Conversation, line: str) -> None:
     notes = list(filter(None, map(chat.project.library.get, found.notes)))
     chat.grounding.mark_shown("search", notes)
     shifts.owe(chat, notes)
+    for claim in found.contradictions:  # An earlier citation no longer answers for a note that is now contradicted.
+        chat.grounding.state.acknowledged.pop(claim.note, None)
     chat.state.offered_code = False
     chat.tell(framing.notice(f"The person pulled the brake. Drop your line of thought, and go on from this:\n{report}"))
 
@@ -67,7 +69,7 @@ def leave_handoff(chat: Conversation) -> Handoff | None:
     state, plan = chat.state, _current_plan(chat)
     sessions = (chat.session.run.id, *state.runs)
     events = sorted((e for id in sessions for e in chat.project.journal.since(session=id)), key=lambda e: e.id)
-    proposed = [f"Proposed, not built: {shorten(exchange.proposal, 400)}" for exchange in state.design[-1:]]
+    proposed = [f"Proposed, not built: {shorten(exchange.proposal, 400)}" for exchange in state.approach[:1]]
     stages = [f"{plan.path}: {stage.title}" for stage in plan.open_stages] if plan else []
     built = build_handoff(events, [*state.left, *proposed, *stages])
     if built is None:

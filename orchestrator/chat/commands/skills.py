@@ -4,13 +4,14 @@ from groundwire.foundation.display import shorten
 from groundwire.foundation.errors import UsageError
 from groundwire.memory.writing.draft import NoteDraft
 from groundwire.orchestrator.chat import review
-from groundwire.orchestrator.chat.commands.track import run_apart
+from groundwire.orchestrator.chat.commands.track import gate_any_change, run_apart
 from groundwire.orchestrator.chat.conversation import Conversation
 from groundwire.orchestrator.chat.graph import take_turn
 from groundwire.orchestrator.chat.remembering import MEM, keep
 from groundwire.orchestrator.chat.speaker import fits_inline
 from groundwire.orchestrator.chat.state import CODE
 from groundwire.orchestrator.chat.turn import Turn
+from groundwire.orchestrator.cli.catalog import COMMANDS
 from groundwire.skills.brief import Brief
 from groundwire.skills.objections import cited
 from groundwire.skills.places import PROJECT_FOLDER
@@ -19,7 +20,7 @@ MAX_TITLE = 100
 
 
 def switch(mode: str, chat: Conversation, line: str) -> None:
-    chat.state.skill = ""
+    chat.state.set_skill("")
     take_turn(Turn(chat, line, wanted=mode))
 
 
@@ -30,10 +31,11 @@ def call_skill(name: str, chat: Conversation, line: str) -> None:
         where = f"{PROJECT_FOLDER}/{name}/SKILL.md"
         raise UsageError(f"{where}: there is no mode `{skill.mode}`. The modes are: {', '.join(modes)}.")
     if skill.result == "summary" and skill.mode != CODE and fits_inline(modes[skill.mode]):
-        chat.state.skill = name
+        chat.state.set_skill(name, writes=bool(skill.writes))
         take_turn(Turn(chat, line or f"/{name}", wanted=skill.mode))
     else:
-        run_apart(chat, name, Brief(title=line or skill.description))
+        with gate_any_change(chat):
+            run_apart(chat, name, Brief(title=line or skill.description))
 
 
 def mem(chat: Conversation, line: str) -> None:
@@ -52,7 +54,9 @@ def mem(chat: Conversation, line: str) -> None:
         state.mode, state.skill = before
     if chat.notes_offered > offered:
         return
-    if review.states_something(line) and not cited(turn.reply):
+    if (command := f"mem {line.partition(' ')[0]}") in COMMANDS:
+        chat.warn(f"No note was written. If you meant `groundwire {command}`, run it in a shell.")
+    elif review.states_something(line) and not cited(turn.reply):
         keep(chat, NoteDraft("note", shorten(line.partition("\n")[0], MAX_TITLE), line), vouched=True)
     else:
         chat.warn("No note was written.")

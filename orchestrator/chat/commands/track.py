@@ -1,13 +1,14 @@
 """The track, and its steps one at a time, from inside a conversation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
 from groundwire.foundation.errors import UsageError
-from groundwire.foundation.snapshots import patch, snapshot
+from groundwire.foundation.snapshots import changes, patch, snapshot
 from groundwire.orchestrator.chat import framing
 from groundwire.orchestrator.chat.coding import agreed_job, build, follow
 from groundwire.orchestrator.chat.commands.options import Options, read_options
@@ -62,6 +63,17 @@ def validate(chat: Conversation, line: str) -> None:
     findings, where = [finding.message for finding in report.findings], chat.session.run.relative(path)
     chat.record("verdict", "The work tree", verdict=report.verdict, findings=findings, report=where)
     _share(chat, "validate", validation.describe(report, path))
+
+
+@contextmanager
+def gate_any_change(chat: Conversation) -> Iterator[None]:
+    """What a skill says of its own change is no verdict."""
+    git = chat.project.git
+    chat.project.require_commit()
+    before = snapshot(git)
+    yield
+    if any(not change.path.startswith(".memory/") for change in changes(git, before, snapshot(git))):
+        validate(chat, "")
 
 
 def prepare(chat: Conversation, task: str) -> None:

@@ -80,3 +80,28 @@ def test_single_steps_report_to_the_person_and_to_the_model(parking):
     record = held.cast["step-done"].requests[0].text
     assert "+    return 0" in record and "lantern" not in record
     assert held.chat.project.library.get("Zero is no fee").status == "draft"
+
+
+def test_questions_after_a_proposal_do_not_take_its_place(parking):
+    answers = [f"The gate holds {count} cars at night." for count in range(5)]
+    held = talk(parking, HOW, *["And on Sundays?"] * 5, "/code", chat=[PROPOSAL, *answers], work=ADD_CAP)
+    task = held.cast["work"].requests[0].text
+    assert task.index(PROPOSAL) < task.index(answers[-1])
+
+
+def test_a_go_ahead_while_a_plan_is_being_amended_means_write_it(parking):
+    steps = [write("plans/cap.md", "- [ ] Cap\n  - kind: check\n"), "Ready.", "Shall I add a stage?"]
+    held = talk(parking, "/blueprint", "/blueprint Add lorries", "Go ahead.", chat=steps)
+    assert held.state.mode == "architect" and held.requests[-1].last == "Go ahead."
+
+
+def test_finalize_closes_a_plan_whose_stages_are_done(parking):
+    parking.commit({PLAN: PLAN_HEAD + "- [x] Charge by the hour\n"})
+    held = talk(parking, "/finalize")
+    assert len(held.cast["finalize"].requests) == 1
+    assert "status: completed" in parking.git("show", f"HEAD:{PLAN}")
+
+
+def test_validate_passes_a_story_to_the_gate(parking):
+    held = talk(parking, "/validate --story renewal")
+    assert held.out.startswith("blocked") and "renewal" in held.out

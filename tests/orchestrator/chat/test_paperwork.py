@@ -63,3 +63,17 @@ def test_story_writes_only_a_whole_story(parking):
     held = talk(parking, "/story Renewals", chat=[write(path, "# Renew\n\nIt works.\n"), write(path, story)])
     assert "was not written" in held.requests[1].last and "Created" in held.requests[2].last
     assert parking.read(path) == story
+
+
+def test_a_plans_gaps_are_held_only_against_the_turn_that_wrote_it(parking):
+    steps = [write("plans/cap.md", "- [ ] Cap the fee\n"), "Written.", "Written.", "Glad to."]
+    held = talk(parking, "/blueprint", "Thanks.", chat=steps)
+    assert held.out.count("Warning") == 1 and held.out.endswith("Glad to.\n\n")
+
+
+def test_a_plan_cannot_gain_a_citation_of_a_note_that_does_not_exist(parking):
+    before = PLAN_HEAD + "See [[old-wiki]].\n\n"
+    parking.commit({PLAN: before + OPEN})
+    real, invented = (f"{before}Per [[{id}]].\n\n{OPEN}" for id in ("whole-hours", "moon-tariff"))
+    held = talk(parking, "/blueprint", chat=[write(PLAN, real), write(PLAN, invented)])
+    assert "`moon-tariff`" in held.requests[2].last and parking.read(PLAN) == real

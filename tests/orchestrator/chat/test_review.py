@@ -13,6 +13,7 @@ FAULTS = [
     (WISH, '<tool_call>{"name": "search"}</tool_call>', "tool call as text"),
     (HOW, PATCH, "holds a patch"),
     (HOW, "Charge by the minute and cut the sum off at fifteen.", "passes over [[whole-hours]]"),
+    (HOW, "Charge by the minute and cut the sum off.\n\n**Sources:** [[whole-hours]]", "passes over [[whole-hours]]"),
 ]
 
 
@@ -67,3 +68,25 @@ def test_words_beside_a_tool_call_cannot_smuggle_code_past_review(parking):
     look = call("search", pattern="fee")
     held = talk(parking, WISH, chat=[together(say(CODE), look), together(say("Looking."), look), "Who?"])
     assert held.out == "Looking.\n\nWho?\n\n"
+
+
+def test_a_citation_may_lead_into_a_list(parking):
+    assert len(talk(parking, HOW, chat=["Per [[whole-hours]]:\n- round first\n- cap the sum"]).requests) == 1
+
+
+def test_a_note_that_was_passed_over_twice_is_still_owed(parking):
+    drift = "Let's use a Redis counter for it."
+    held = talk(parking, HOW, "Go on.", chat=[drift, drift, drift, PROPOSAL])
+    assert "passes over [[whole-hours]]" in held.requests[3].last
+
+
+def test_an_earlier_citation_does_not_cover_a_proposal_of_what_the_note_rejects(parking):
+    path = ".memory/decisions/whole-hours.md"
+    parking.write({path: parking.read(path) + "\n## Rejected\n\n- Redis: one more server to run.\n"})
+    held = talk(parking, HOW, "Go on.", chat=[PROPOSAL, "Let's use a Redis counter for it.", PROPOSAL])
+    assert "passes over [[whole-hours]]" in held.requests[2].last and "Redis counter" not in held.out
+
+
+def test_a_question_cannot_cite_a_note_that_does_not_exist(parking):
+    held = talk(parking, WISH, chat=[call("ask_user", question="Does [[moon-tariff]] still hold?")])
+    assert "no such note" in held.requests[1].last and "? Does" not in held.err

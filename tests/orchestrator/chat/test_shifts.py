@@ -1,3 +1,5 @@
+import pytest
+
 from groundwire.testing import call, say, together
 from tests.orchestrator.chat.talking import HOW, WISH, talk
 from tests.support.parking import BARRIER_INVARIANT, INVARIANT, RULE, note
@@ -68,3 +70,29 @@ def test_attachments_honour_hidden_paths_and_line_ranges(parking):
     assert "two" in sent.partition('<file path="a b.txt">')[2] and "three" not in sent.partition("a b.txt")[2]
     assert "lantern" not in sent
     assert held.err.count("Not attached") == 2
+
+
+@pytest.mark.parametrize("before", [(), ("/architect",)])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Should we drive the barrier over MQTT, gRPC or a REST endpoint?",
+        "Какой протокол выбрать для barrier, MQTT или gRPC?",
+    ],
+)
+def test_a_how_question_that_shares_one_word_with_an_invariant_raises_it_but_owes_it_nothing(parking, before, line):
+    held = talk(parking, *before, line, chat=["Let's use MQTT for it."])
+    assert held.shifts[-1]["notes"] == ["fail-open"]
+    [request] = held.requests
+    assert BARRIER_INVARIANT in request.text
+
+
+def test_a_how_question_that_shares_no_word_with_the_memory_raises_nothing(parking):
+    assert talk(parking, "Should we use Redis or Memcached?").shifts[-1]["notes"] == []
+
+
+def test_a_note_that_a_compaction_dropped_is_raised_by_the_next_mention(parking):
+    header = "---\nid: tests-by-hand\nanchors: ['file:run_tests.py']\n---\n"
+    parking.write({".memory/runner.md": header + "The runner needs no plugin."})
+    held = talk(parking, "See run_tests.py.", *[WISH * 20] * 3, "/compact", "Thanks.", "See run_tests.py.")
+    assert ["needs no plugin" in request.text for request in held.requests[-3:]] == [True, False, True]

@@ -42,7 +42,7 @@ def test_a_skill_that_needs_a_shell_gets_a_context_of_its_own(parking):
     held = talk(parking, WISH, "/survey level two", survey=[finish("Forty bays.")])
     [request] = held.cast["survey"].requests
     assert {"shell", "ask_user"} <= request.tools and WISH not in request.text
-    assert "Forty bays." in held.out
+    assert "Forty bays." in held.out and not (parking.root / ".groundwire/reports").exists()
 
 
 def test_a_skill_with_an_unknown_mode_names_its_file(parking):
@@ -100,3 +100,28 @@ def test_the_brake_examines_even_a_reply_that_was_sent_back_and_its_report_stays
     assert "pulled the brake" in held.requests[-2].last
     assert BARRIER_INVARIANT in held.requests[-1].text
     assert parking.git("status", "--porcelain") == ""
+
+
+def test_a_note_that_the_brake_finds_contradicted_must_be_answered_again(parking):
+    review = finish("Round first.", contradictions=[{"note": "whole-hours", "reason": "It caps minutes."}])
+    steps = [PROPOSAL, "Let's use a Redis counter for it.", PROPOSAL]
+    held = talk(parking, HOW, "/mem-explore", "Go on.", chat=steps, mem_explore=[review])
+    assert "passes over [[whole-hours]]" in held.requests[2].last
+
+
+def test_a_change_by_a_projects_skill_is_gated(parking):
+    parking.commit(skill("{mode: code}"))
+    held = talk(parking, "/survey", survey=[write("parking/fees.py", "fee_cents = abs\n"), finish("All is green.")])
+    assert "defect. " in held.out
+
+
+def test_a_shell_command_typed_after_mem_does_not_become_a_note(parking):
+    held = talk(parking, "/mem search season tickets")
+    assert "`groundwire mem search`" in held.err and parking.git("status", "--porcelain") == ""
+
+
+def test_the_reply_to_mem_is_no_proposal(parking):
+    held = talk(
+        parking, "/mem Let's use Redis for the cache in parking/fees.py", chat=[NOTE, "Kept as one short draft."]
+    )
+    assert len(held.requests) == 2
