@@ -34,6 +34,7 @@ _TYPES: dict[str, NoteType] = {**{name: name for name in TYPE_FOLDERS}, "adr": "
 _FOLDER_TYPES = {folder: name for name, folder in TYPE_FOLDERS.items()}
 _TEMPLATE = re.compile(r"_?(?:(?:m?adr|decision|record|0+|n{3,}|x{3,})[-_ ])*template(?:[-_](?:bare|minimal))*")
 _NUMBERING = re.compile(r"^(?:ADR[-_ ]?\d+\s*[:.–—-]?|\d{1,4}\.)\s+(?=\S)", re.I)
+_SECTION_NAME = re.compile(r"status|context(?: and problem statement)?|decision|статус|контекст|状态|背景", re.I)
 _DATE_LINE = re.compile(r"^[ *_|#-]*(?:date|дата|日期)[*_ ]*[:：|\n][\s*_]*(.+)", re.I | re.M)
 _RELATION = re.compile(r'^[ \t]*[-*+] "?(\w[\w -]{0,30}?)"?:{0,2} \[\[([^\]|#\n]+)', re.M)
 _OBSERVATION = re.compile(r"^[ \t]*[-*+] \[\w{2,}\] (.*#.*)", re.M)
@@ -56,9 +57,10 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
     prose = without_blocks(body)
     sections = split_sections(body, prose, body_line)
     stem = path.rpartition("/")[2].rpartition(".")[0]
-    title = _title(fields, sections, stem)
+    title = _title(fields, sections, origin) or stem
     kind = _type(fields, path, stem, origin)
-    standing = read_standing(fields.text("status"), sections, path)
+    is_task_state = kind == "task" and word_key(fields.text("status")) in read.TASK_STATES
+    standing = read_standing("active" if is_task_state else fields.text("status"), sections, path)
     successors = fields.many("superseded_by", read.as_target) + standing.superseded_by
     created = fields.date("created_at", "created", "date") or _date_in(prose)
     note = Note(
@@ -101,9 +103,11 @@ def _require_known_format(fields: Fields, path: str) -> None:
         raise UsageError(f"{path} is in note format {version}, and this version reads {FORMAT}. Upgrade Groundwire.")
 
 
-def _title(fields: Fields, sections: Sequence[Section], stem: str) -> str:
+def _title(fields: Fields, sections: Sequence[Section], origin: Origin) -> str:
     heading = next((section.heading for section in sections if section.heading), "")
-    return _NUMBERING.sub("", fields.text("title") or " ".join(heading.split())) or stem
+    if origin == "adopted" and _SECTION_NAME.fullmatch(heading):  # The record has no title, only sections.
+        heading = ""
+    return _NUMBERING.sub("", fields.text("title") or " ".join(heading.split()))
 
 
 def _type(fields: Fields, path: str, stem: str, origin: Origin) -> NoteType:

@@ -24,15 +24,18 @@ _STATUS = re.compile(
 _PARTIAL = re.compile(r"partial|partly|in part|provisionally|mostly|largely|частичн|частков|部分", re.I)
 _LABEL = r"(?:status|статус|состояние|стан|状态)"
 _STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}\W*?(?:[:：]\s*(.*))?", re.I)
-_STATUS_LINE = re.compile(rf"^[ \t>*_|+-]*{_LABEL}[*_ \t]*[:：|][*_ \t]*(.+)", re.I | re.M)
+_STATUS_LINE = re.compile(rf"^[ \t>*_|+-]*{_LABEL}[*_ \t]*+(?:[:：|=][*_ \t]*+\n*|\n+)(.+)", re.I | re.M)
 _STATUS_COLUMN = re.compile(rf"^(\|(?:[^|\n]*\|)*?)[ *]*{_LABEL}[ *]*\|.*\n[-|: ]+\n(\|.*)", re.I | re.M)
 _RELATION_LINE = re.compile(r"^[ \t>*_|+-]*(?:super[sc]ede[sd]|replace[sd])[ *_-]*(?:by)?[ *_]*[:|\[].*", re.I | re.M)
-_REFERENCE = r"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\([^()]+\)|\[?ADR[-_ #]{0,2}\d+\]?)"
+_BARE_NAME = r"(?:[\w.-]{1,80}/){0,8}(?:adr[-_]?)?\d[\w.-]{0,200}\.md\b|0\d{2,4}\b(?:-[a-z][\w-]*)?"
+_REFERENCE = rf"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\([^()]+\)|{_BARE_NAME}|\[?ADR[-_ #]{{0,2}}\d+\]?)"
 _RELATION = re.compile(
     rf"(?:(?P<forward>super[sc]edes|replaces|заменяет|замінює)|(?:{_SUPERSEDED}|被)(?:[ -]by| на)?)[\s:|*_]*"
     rf"(?P<targets>{_REFERENCE}(?:(?:,|\s|and\b)+{_REFERENCE})*)",
     re.I,
 )
+_UNTICKED = re.compile(r"^[ \t]*[-*+] \[ \].*", re.M)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NARROWED = re.compile(r"'s|[ ,(]*(?:for|only|section|§|regarding|with respect)\b", re.I)
 
 
@@ -49,6 +52,7 @@ def status_of(words: str) -> Status | None:
     """The status that a phrase begins with. A record that is superseded only in part stays active."""
     words = re.sub(r"~~[^~]*~~", "", words)
     clause = re.split(r"[.;(\n]", words.strip(), maxsplit=1)[0][:200]
+    clause = next((step for step in reversed(re.split("→|->", clause)) if _STATUS.search(step)), "")
     match = _STATUS.search(clause)
     if not match:
         return None
@@ -85,12 +89,28 @@ def read_standing(header_status: str, sections: Sequence[Section], path: str) ->
 def _statements(sections: Sequence[Section]) -> Iterator[str]:
     """Lines, bullets and tables count only above the first subheading; further down they describe other things."""
     for index, section in enumerate(sections):
-        if heading := section.level > 1 and _STATUS_HEADING.fullmatch(section.heading):
-            if section.level == 2 or index < 3:
-                yield f"{heading[1] or ''}\n{without_blocks(section.text)}".strip()
+        is_title = section.level == 1 and index == 0
+        if heading := not is_title and _STATUS_HEADING.fullmatch(section.heading):
+            if section.level <= 2 or index < 3:
+                yield _current(f"{heading[1] or ''}\n{without_blocks(section.text)}")
                 return
         elif index == 0 or (index == 1 and not sections[0].level) or section.heading.lower() == "metadata":
             yield from _labelled(without_blocks(section.text[:3000]))
+
+
+def _current(section: str) -> str:
+    """A Status section with its present entry first. It may be a list to tick, or a log with dates."""
+    text = _UNTICKED.sub("", section).strip()
+    lines = text.split("\n")
+    log = [(day[0], place) for place, line in enumerate(lines) if (day := _DAY.search(line)) and _is_entry(line)]
+    if len(log) < 2 or log[0][1] != 0:
+        return text
+    latest = lines.pop(max(log)[1])
+    return "\n".join([_DAY.sub("", latest).lstrip("-*+ :"), *lines])
+
+
+def _is_entry(line: str) -> bool:
+    return bool(_STATUS.match(re.sub(r"^[\W\d_]+", "", line)))
 
 
 def _labelled(text: str) -> Iterator[str]:
@@ -99,7 +119,7 @@ def _labelled(text: str) -> Iterator[str]:
     if column and len(cells) > (index := column[1].count("|")) and status_of(cells[index]):
         yield cells[index].strip()
     elif line := _STATUS_LINE.search(text):
-        yield line[1].strip(" |*_")
+        yield line[1].strip(' |*_"')
     yield from _RELATION_LINE.findall(text)
 
 
@@ -118,5 +138,10 @@ def _opens_line(text: str, offset: int) -> bool:
 
 def _targets(text: str, path: str) -> list[str]:
     """One target for each reference. A link's address is more exact than its label."""
-    found = (find_mentions(reference, path) for reference in re.findall(_REFERENCE, text, re.I))
-    return [mentions[-1].target for mentions in found if mentions]
+    targets = []
+    for reference in re.findall(_REFERENCE, text, re.I):
+        if re.fullmatch(_BARE_NAME, reference, re.I):
+            targets.append(reference.rpartition("/")[2])
+        else:
+            targets += [mention.target for mention in find_mentions(reference, path)[-1:]]
+    return targets

@@ -8,7 +8,7 @@ from groundwire.memory.anchors.anchor import Anchor, covers, folders_of, is_glob
 from groundwire.memory.anchors.citations import citations_in_comments
 from groundwire.memory.anchors.codebase import Codebase
 from groundwire.memory.search.index.catalog import Catalog
-from groundwire.memory.search.index.filters import as_list
+from groundwire.memory.search.index.filters import Filters, as_list
 
 # `symbol` marks the file of a declared symbol.
 Source = Literal["declared", "symbol", "text", "definition", "comment", "history", "query"]
@@ -69,18 +69,33 @@ def file_ties(catalog: Catalog, code: Codebase, path: str) -> list[Tie]:
     """The ties through a note's own anchors and text. This reads neither comments nor history."""
     tails = [start for tail in tails_of(path) for start in folders_of(tail)]
     rows = _rows(catalog, "file", ["", *folders_of(path), *tails])
-    mentions = Counter(stem for _, stem in {(row.key, row.anchor.stem) for row in rows if row.source == "text"})
+    crowded = _crowded(catalog, [row for row in rows if row.source == "text" and row.anchor.target != path])
 
     def takes_in(row: _Row) -> bool:
         target, stem = row.anchor.target, row.anchor.stem
         if row.source != "text" or target == path:
             return covers(target, path)
         if path.startswith(f"{target}/") or (is_glob(target) and covers(target, path)):
-            return mentions[stem] <= _CROWD
+            return (row.key, stem) not in crowded
         return f"/{target}/" in f"/{path}/" and code.is_only_place_named(target, path)
 
     ties = [row.tie(exact=path.endswith(row.anchor.target), governs=True) for row in rows if takes_in(row)]
     return ties + _by_definition(catalog, code, path)
+
+
+def _crowded(catalog: Catalog, rows: Iterable[_Row]) -> set[tuple[int, str]]:
+    """Each note and folder where too many others name that folder too.
+
+    A note that governs competes only with its like, so no draft, spec or retired record can lift its hold, and a
+    critical note competes only with critical notes.
+    """
+    named = {(row.key, row.anchor.stem) for row in rows}
+    if len(named) <= _CROWD:
+        return set()
+    active = catalog.cards({key for key, _ in named}, Filters(statuses=("active",), grounding=True))
+    ranks = {card.key: 2 if card.critical else 1 for card in active if card.origin != "spec"}
+    rivals = Counter((stem, rank) for key, stem in named for rank in range(ranks.get(key, 0) + 1))
+    return {(key, stem) for key, stem in named if rivals[stem, ranks.get(key, 0)] > _CROWD}
 
 
 def _by_definition(catalog: Catalog, code: Codebase, path: str) -> list[Tie]:

@@ -149,6 +149,11 @@ class Library:
         """The note that an id, alias, title, path or record number names. `#heading` and `|label` are ignored."""
         return self._index.read(lambda catalog: next((catalog.note(c.key) for c in catalog.named(reference)), None))
 
+    def why_skipped(self, reference: str) -> Problem | None:
+        """What is wrong with the file that a path, file name or stem names, for when `get` finds no note."""
+        names = ((problem, Path(problem.path)) for problem in self.problems)
+        return next((problem for problem, path in names if reference in (problem.path, path.name, path.stem)), None)
+
     def all_named(self, reference: str) -> list[Note]:
         """Every note that `reference` may mean, with the choice of `get` first."""
         return self._load(lambda catalog: catalog.named(reference))

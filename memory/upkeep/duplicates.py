@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from groundwire.memory.notes.layout import is_personal
 from groundwire.memory.notes.note import Note
 from groundwire.memory.writing.canonical import NEAR_DUPLICATE, SELF_CONTAINED_WORDS, are_siblings
-from groundwire.memory.writing.statements import statements_in, stems, vocabulary
+from groundwire.memory.writing.statements import stems, vocabulary_of
 
 _RARE_WORDS = 3
 _COMPARISONS = 10
@@ -22,14 +23,16 @@ class Duplicate(NamedTuple):
 def find_duplicates(notes: Sequence[Note]) -> Iterator[Duplicate]:
     """Each note of the vault that repeats the title, or nearly all the words, of a note with a better claim."""
     ranked = sorted(filter(_is_comparable, notes), key=_claim)
-    words = {note.path: vocabulary(statements_in(note.sections)) for note in ranked}
-    counts = Counter(word for own in words.values() for word in own)
+    words = {note.path: vocabulary_of(" ".join(section.text for section in note.sections)) for note in ranked}
+    counts = Counter(chain.from_iterable(words.values()))
+    shared = sorted((word for word in counts if counts[word] > 1), key=lambda word: (counts[word], word))
+    rarity = {word: place for place, word in enumerate(shared)}
     titled: dict[tuple[bool, tuple[str, ...]], Note] = {}
     holders: dict[str, list[Note]] = {}
     for note in ranked:
         own = words[note.path]
         # Two texts that share most of their words are all but sure to share one of their rarest.
-        rare = sorted((word for word in own if counts[word] > 1), key=lambda word: (counts[word], word))[:_RARE_WORDS]
+        rare = sorted(rarity.keys() & own, key=rarity.__getitem__)[:_RARE_WORDS]
         namesake = titled.setdefault((note.type == "task", stems(note.title)), note)
         near = (other for word in rare for other in holders.get(word, [])[:_COMPARISONS])
         twin = next((other for other in near if _alike(note, other, own, words[other.path])), None)
@@ -64,4 +67,7 @@ def _claim(note: Note) -> tuple[bool, bool, bool, bool, bool, str, str]:
 def _alike(note: Note, other: Note, own: set[str], theirs: set[str]) -> bool:
     if note.task or other.task or len(own) < SELF_CONTAINED_WORDS:
         return False
-    return len(own & theirs) >= NEAR_DUPLICATE * len(own | theirs) and not are_siblings(note.title, other.title, own)
+    common = len(own & theirs)
+    return common >= NEAR_DUPLICATE * (len(own) + len(theirs) - common) and not are_siblings(
+        note.title, other.title, own
+    )

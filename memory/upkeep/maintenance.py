@@ -81,7 +81,9 @@ def _merge(revision: Revision, duplicate: Duplicate) -> Step:
     canonical, copy, _ = duplicate
     if obstacle := _obstacle(duplicate):
         return Step("merge", copy.path, f"it repeats {canonical.path}, but {obstacle}: merge them by hand", False)
-    if not is_unconfirmed(copy) and is_personal(copy.path) == is_personal(canonical.path):
+    # A draft gives an active note nothing, not even an anchor, whoever seems to have written it.
+    trusted = copy.status == canonical.status and not is_unconfirmed(copy)
+    if trusted and is_personal(copy.path) == is_personal(canonical.path):
         absorb(revision, canonical, copy)
         revision.touch(canonical)
     elif _is_second_source(duplicate):

@@ -42,13 +42,19 @@ def correct(revision: Revision, note: Note, change: NoteChange, lookup: Lookup) 
             supersede(revision, require_note(link.target, lookup), note.id)
 
 
+def replaces_body(note: Note, change: NoteChange) -> bool:
+    return change.body is not None and change.body.strip() != note.body.strip()
+
+
 def _rewrite(file: NoteFile, note: Note, change: NoteChange) -> None:
     title = note.title if change.title is None else clean_title(change.title)
-    new_body = change.body is not None and change.body.strip() != note.body.strip()
+    new_body = replaces_body(note, change)
     if note.origin != "vault" and (new_body or title != note.title or change.type not in (None, note.type)):
         raise UsageError(f"Groundwire never rewrites {note.path}. Edit it yourself, append to it, or supersede it.")
     if new_body:
         file.set_body((change.body or "").strip("\n") + "\n")
+        if not file.get("title") and not file.body.startswith("# "):  # The title was the old body's heading.
+            file.set("title", note.title)
     if title != note.title:
         file.set("title", title)
         file.add("aliases", [note.title])  # Links by the old title keep working.

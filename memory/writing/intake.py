@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from groundwire.memory.notes.markdown import find_mentions, without_blocks
-from groundwire.memory.notes.note import Link, Note, TaskFields
+from groundwire.memory.notes.note import Hook, Link, Note, TaskFields
 from groundwire.memory.writing.admission import Lookup, require_note
 from groundwire.memory.writing.canonical import (
     choose_route,
@@ -42,12 +42,26 @@ def take_in(
         activate(revision, target)
     if author.kind == "person" and target.status == "active":
         _retire_replaced(revision, draft, target.id, lookup)
+    notices = _notices(draft, target, adopted=step == "adopt") if author.kind == "person" else ()
     if not revision.touch(target):
-        return _unchanged(draft, target)
+        result = _unchanged(draft, target)
+        return replace(result, flags=(*result.flags, *notices))
     conflicts = contradictions(draft, candidates)
     revision.file(target).add("contradicts", [note.id for note, _ in conflicts])
-    flags = (*(flag for _, flag in conflicts), *_text_flags(draft, lookup))
+    flags = (*(flag for _, flag in conflicts), *_text_flags(draft, lookup), *notices)
     return WriteResult("merged", target.id, editable_path(target), flags)
+
+
+def _notices(draft: NoteDraft, target: Note, *, adopted: bool) -> tuple[Flag, ...]:
+    """Where a merge did less than the person asked for."""
+    other_hook = Hook() != draft.hook != target.hook != Hook()
+    notices = {
+        "keeps its expiry. Change it with `mem update`": draft.expires not in ("", target.expires),
+        "keeps its hook. Change it with `mem update`": other_hook,
+        "is a draft, so it holds no write until you confirm it": target.status == "draft"
+        and not (adopted or target.task),
+    }
+    return tuple(Flag("notice", f"[[{target.id}]] {text}.") for text, holds in notices.items() if holds)
 
 
 def _merge_task(revision: Revision, given: TaskFields, task: Note) -> None:

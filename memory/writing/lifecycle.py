@@ -37,8 +37,10 @@ def activate(revision: Revision, note: Note) -> None:
 
 
 def supersede(revision: Revision, old: Note, successor: str) -> None:
+    """A proposal is archived instead: a superseded note was once in force, so what it replaced would stay retired."""
     file = revision.file(old)
-    file.set("status", "superseded")
+    never_in_force = old.supersedes and old.status not in ("active", "superseded")
+    file.set("status", "archived" if never_in_force else "superseded")
     file.add("superseded_by", [successor])
     revision.touch(old)
 

@@ -45,9 +45,17 @@ def _insert(body: str, heading: str, text: str) -> str:
         end = sections[place + 1].line - 1 if place + 1 < len(sections) else len(lines)
     while end and not lines[end - 1].strip():
         end -= 1
+    text = _continuation(lines[end - 1], text) if end else text
     gap = _gap(lines[end - 1], text)[1:] if end else ""
     rest = lines[end:] or [""]
     return "\n".join([*lines[:end], gap + text, *([""] if rest[0].strip() else []), *rest])
+
+
+def _continuation(last_line: str, text: str) -> str:
+    """`text` without its opening sentences, if they only repeat the line that it will follow."""
+    rest = text.removeprefix(last_line)
+    ends_sentence = last_line.endswith(("。", "！", "？")) or (last_line.endswith((".", "!", "?")) and rest[:1] == " ")
+    return rest.lstrip() if ends_sentence and rest.strip() and not last_line.startswith(_BULLETS) else text
 
 
 def _place(sections: Sequence[Section], heading: str) -> int | None:

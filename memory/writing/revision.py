@@ -55,12 +55,17 @@ class Revision:
 
     def discard(self, path: str) -> str:
         """Remove a file, and return where its copy is kept."""
+        copy = self.keep_copy(path)
+        self.write(path, None)
+        return copy
+
+    def keep_copy(self, path: str) -> str:
+        """Copy a file to a place outside git, and return that place."""
         content = self.read(path)
         copy, number = f"{FORGOTTEN}/{path.removeprefix(f'{VAULT}/')}", 1
         while self.read(f"{copy}.{number}") not in (None, content):
             number += 1
         self.write(f"{copy}.{number}", content)
-        self.write(path, None)
         return f"{copy}.{number}"
 
     def changes(self) -> list[FileChange]:

@@ -13,9 +13,12 @@ from groundwire.memory.notes.markdown import split_blocks, split_sections, witho
 from groundwire.memory.notes.note import Section
 from groundwire.memory.notes.roles import role_of
 from groundwire.memory.search.terms import is_unspaced, word_terms
+from groundwire.memory.search.text.visible import without_comments
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[。！？；]")
-_TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|-?\d+(?:[.,]\d+)*|[^\W\u3040-\u9fff]+(?:\+\+|#)?|[<>=!]=|[<>=+%/]")
+_TOKEN = re.compile(
+    r"[\u3040-\u30ff\u3400-\u9fff]|-?\d+(?:[.,]\d+)*|[^\W\u3040-\u9fff]+(?:\+\+|#)?|[<>=!]=|[<>=+%/$€£¥₴₽]"
+)
 _FILLER = re.compile("a|an|the|is|are|be|do|does|we|our|it|its|that|which|also|always|must|shall|should")
 _NEGATION = re.compile("not|no|never|cannot|without|avoid|forbidden|не|нет|никогда|нельзя|без|ні|ніколи|[不没无禁勿]")
 _NUMBER = re.compile(
@@ -23,16 +26,21 @@ _NUMBER = re.compile(
     "|sixty|ninety|hundred|thousand|million|once|twice|один|два|три|четыре|чотири|пять|десять|двадц[ая]ть|тридц[ая]ть"
     "|сто|[一二两三四五六七八九十百千万]"
 )
+_JOINING = frozenset({"and", "for", "in", "of", "to"})
 _CLOSE = 0.75
 
 
 class Statement(NamedTuple):
-    """One sentence. `words` are stems in order. `denied` is its polarity; under "Rejected" that is reversed."""
+    """One sentence. `words` are stems in order. `denied` is its polarity; under "Rejected" that is reversed.
+
+    An `invariant` says more than the same words elsewhere do: it makes its note critical.
+    """
 
     text: str
     words: tuple[str, ...]
     numbers: tuple[str, ...]
     denied: bool
+    invariant: bool = False
 
 
 def statements_of(body: str) -> list[Statement]:
@@ -50,15 +58,18 @@ def block_statements(block: str, heading: str) -> list[Statement]:
         return []
     if block.lstrip().startswith(("```", "~~~")):
         return [Statement(block, (block.strip(),), (), False)]
-    rejected = role_of(heading) in ("rejected", "alternatives")
     sentences = _SENTENCE_END.split(re.sub(r"^\s*(?:[-*+]|\d+[.)]) ", "", block))
-    return [_statement(" ".join(sentence.split()), rejected) for sentence in sentences if sentence.strip()]
+    return [_statement(" ".join(sentence.split()), role_of(heading)) for sentence in sentences if sentence.strip()]
 
 
 def stems(text: str) -> tuple[str, ...]:
     """The words that tell one statement from another. Unlike search terms, they keep `before`, `only` and `not`."""
+    return _stems(text) or (unicodedata.normalize("NFKC", text).strip().casefold(),)
+
+
+def _stems(text: str) -> tuple[str, ...]:
     text = re.sub(r"n['’]t\b", " not", unicodedata.normalize("NFKC", text))
-    return tuple(filter(None, map(_stem, _TOKEN.findall(text)))) or (text.strip().casefold(),)
+    return tuple(filter(None, map(_stem, _TOKEN.findall(text))))
 
 
 @lru_cache(maxsize=50_000)
@@ -72,10 +83,11 @@ def _stem(word: str) -> str:
     return (word_terms(token) or (token,))[-1]
 
 
-def _statement(text: str, rejected: bool) -> Statement:
+def _statement(text: str, role: str) -> Statement:
     words = stems(text)
     denied = sum(bool(_NEGATION.fullmatch(word)) for word in words) % 2 == 1
-    return Statement(text, words, tuple(filter(_NUMBER.fullmatch, words)), denied != rejected)
+    numbers = tuple(filter(_NUMBER.fullmatch, words))
+    return Statement(text, words, numbers, denied != (role in ("rejected", "alternatives")), role == "invariants")
 
 
 def is_known(statement: Statement, known: Sequence[Statement]) -> bool:
@@ -83,6 +95,7 @@ def is_known(statement: Statement, known: Sequence[Statement]) -> bool:
     size = len(statement.words)
     return any(
         other.denied == statement.denied
+        and other.invariant >= statement.invariant
         and other.words[:size] == statement.words
         and other.words[size : size + 1] in ((), stems("because"), stems("since"), stems("so"))
         for other in known
@@ -115,7 +128,17 @@ def _skeleton(statement: Statement) -> set[str]:
 
 def vocabulary(statements: Iterable[Statement]) -> set[str]:
     """The words, without the small ones that change when a sentence is reworded."""
-    return {word for statement in statements for word in statement.words} - {"and", "for", "in", "of", "to"}
+    return {word for statement in statements for word in statement.words} - _JOINING
+
+
+def vocabulary_of(text: str) -> set[str]:
+    """Nearly the `vocabulary` of a text's statements, and several times cheaper: no sentence is split off."""
+    return set[str]().union(*map(_chunk_stems, set(without_comments(text).split()))) - _JOINING
+
+
+@lru_cache(maxsize=200_000)
+def _chunk_stems(chunk: str) -> tuple[str, ...]:
+    return _stems(chunk)
 
 
 def likeness(first: Sequence[Statement], second: Sequence[Statement]) -> float:

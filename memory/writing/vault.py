@@ -1,6 +1,6 @@
 """The write gate. Every front writes to the memory through a `Vault`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from groundwire.memory.tasks.index import TASK_INDEX, all_tasks, task_index
 from groundwire.memory.usage import record_use
 from groundwire.memory.writing import lifecycle, renames
 from groundwire.memory.writing.admission import Mask, admit, clean_anchor, require_note, screen
-from groundwire.memory.writing.correction import correct
+from groundwire.memory.writing.correction import correct, replaces_body
 from groundwire.memory.writing.draft import Author, Flag, NoteChange, NoteDraft, WriteResult
 from groundwire.memory.writing.intake import take_in
 from groundwire.memory.writing.revision import Revision, editable_path
@@ -55,19 +55,23 @@ class Vault:
     def stage(self, revision: Revision, draft: NoteDraft, author: Author) -> WriteResult:
         """Do what `add` does, in a revision that the caller previews or commits."""
         author, _ = screen(author, self._mask, refuse=False)
+        draft = replace(draft, anchors=self._from_root(draft.anchors))
         draft, flags = admit(draft, author, self.library.get, self._mask)
         result = take_in(revision, draft, author, self._candidates(draft), self.library.get)
         return replace(result, flags=(*flags, *result.flags))
 
     def update(self, reference: str, change: NoteChange, expected_digest: str = "") -> WriteResult:
         change, _ = screen(change, self._mask, refuse=True)
+        change = replace(change, anchors=self._from_root(change.anchors))
         with self.revising() as revision:
             note = self._note(reference, expected_digest)
+            rewritten = replaces_body(note, change)
+            flags = [Flag("notice", f"The old text is kept in {revision.keep_copy(note.path)}.")] if rewritten else []
             correct(revision, note, change, self.library.get)
             changed = revision.touch(note)
-        if change.body is not None and change.body.strip() != note.body.strip() and not note.task:
+        if rewritten and not note.task:
             record_use(self.root, [note.id], "corrected", note.digest, "rewritten")
-        return WriteResult("updated" if changed else "unchanged", note.id, editable_path(note))
+        return WriteResult("updated" if changed else "unchanged", note.id, editable_path(note), tuple(flags))
 
     def confirm(self, reference: str, expected_digest: str = "") -> WriteResult:
         with self.revising() as revision:
@@ -99,7 +103,7 @@ class Vault:
 
     def rename_anchor(self, old: str, new: str) -> list[str]:
         """Rename an anchor everywhere, and return the paths written. A file or folder takes its symbols along."""
-        old, new = clean_anchor(old), clean_anchor(new)
+        old, new = map(clean_anchor, self._from_root((old, new)))
         if old.startswith("file:") and new.startswith("file:"):
             old, new = (anchor.removeprefix("file:").rstrip("/") for anchor in (old, new))
         with self.revising() as revision:
@@ -123,10 +127,19 @@ class Vault:
             return [change.path for change in revision.changes() if not is_personal(change.path)]
 
     def _note(self, reference: str, expected_digest: str) -> Note:
+        named = self.library.all_named(reference)
+        if not named and (problem := self.library.why_skipped(reference)):
+            raise UsageError(str(problem))
         note = require_note(reference, self.library.get)
+        if not expected_digest and len(meant := _equally_meant(reference, named)) > 1:
+            raise UsageError(f"`{reference}` could mean {' or '.join(meant)}. Give the path of the one you mean.")
         if expected_digest and expected_digest != note.digest:
             raise EditConflict(f"{note.path} has changed since you read it. Nothing was written. Read it again.")
         return note
+
+    def _from_root(self, anchors: Iterable[str]) -> tuple[str, ...]:
+        """Editors and agents give absolute paths, and an anchor with one would cover no file."""
+        return tuple(anchor.replace(f"{self.root}/", "", 1) for anchor in anchors)
 
     def _candidates(self, draft: NoteDraft) -> list[Note]:
         """The notes that may already hold the draft, or lie next to it."""
@@ -141,3 +154,12 @@ class Vault:
         revision = Revision(self.root, today())
         revision.write(TASK_INDEX, task_index(all_tasks(self.library)))
         commit(self.root, revision.changes())
+
+
+def _equally_meant(reference: str, named: Sequence[Note]) -> list[str]:
+    """The paths of the notes that fit `reference` as well as the first does. A write must not guess among them."""
+
+    def claim(note: Note) -> tuple[bool, ...]:
+        return note.path == reference, note.id == reference, note.retired, note.origin == "spec", note.task is None
+
+    return [note.path for note in named if claim(note) == claim(named[0])]

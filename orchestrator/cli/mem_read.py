@@ -8,7 +8,7 @@ from typing import get_args
 from msgspec.structs import asdict
 
 from groundwire.foundation.errors import UsageError
-from groundwire.memory.notes.note import Note, NoteType, Status
+from groundwire.memory.notes.note import Note, NoteType, Problem, Status
 from groundwire.memory.search.excerpts import marks
 from groundwire.memory.search.library import Hit, Library
 from groundwire.orchestrator.cli.command import Answer, Command, warn
@@ -24,13 +24,16 @@ def _limit(text: str) -> int:
     return int(text)
 
 
-def _open_library() -> Library:
-    library = Project.find().library
-    problems = library.problems
+def warn_of(problems: Sequence[Problem]) -> None:
     for problem in problems[:_WARNINGS_SHOWN]:
         warn(str(problem))
     if len(problems) > _WARNINGS_SHOWN:
         warn(f"{len(problems) - _WARNINGS_SHOWN} more. `groundwire mem doctor` lists them all.")
+
+
+def _open_library() -> Library:
+    library = Project.find().library
+    warn_of(library.problems)
     return library
 
 
@@ -84,9 +87,8 @@ def _show(arguments: Namespace) -> Answer:
     library = _open_library()
     note = library.get(arguments.id)
     if note is None:
-        for problem in library.problems:
-            if arguments.id in (problem.path, Path(problem.path).name, Path(problem.path).stem):
-                raise UsageError(str(problem))
+        if problem := library.why_skipped(arguments.id):
+            raise UsageError(str(problem))
         close = ", ".join(hit.note.id for hit in library.search(arguments.id, limit=3, include_all=True))
         raise UsageError(
             f"No note is named `{arguments.id}`. " + (f"Close: {close}." if close else "Try `mem search`.")

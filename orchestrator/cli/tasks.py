@@ -9,7 +9,8 @@ from groundwire.memory.notes.note import Note, Priority, TaskState
 from groundwire.memory.tasks.index import fields_of
 from groundwire.memory.tasks.tasks import UNFINISHED
 from groundwire.memory.writing.draft import Author, NoteChange
-from groundwire.orchestrator.cli.command import Answer, Command, warn
+from groundwire.orchestrator.cli.command import Answer, Command
+from groundwire.orchestrator.cli.mem_read import warn_of
 from groundwire.orchestrator.cli.mem_write import link_argument, read_links, written
 from groundwire.orchestrator.project import Project
 
@@ -65,8 +66,7 @@ def _list(arguments: Namespace) -> Answer:
     project = Project.find()
     states = arguments.state or (get_args(TaskState) if arguments.all else UNFINISHED)
     tasks = [(task, project.tasks.reasons(task)) for task in project.tasks.list(states, arguments.owner)]
-    for problem in project.library.problems:
-        warn(str(problem))
+    warn_of(project.library.problems)
     rows = [
         {"id": task.id, "title": task.title, "path": task.path}
         | asdict(fields_of(task))

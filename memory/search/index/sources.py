@@ -17,6 +17,7 @@ Snapshot = dict[Origin, Stamps]
 UNSETTLED = 0
 
 _SUFFIXES = (".md", ".markdown")
+_OTHER_MARKUP = (".adoc", ".rst", ".mdx")
 _SECOND = 1_000_000_000
 _FINE_TICK = _SECOND // 20
 _COARSE_TICK = 2 * _SECOND
@@ -34,13 +35,21 @@ class Scan:
         self._links: list[tuple[str, Origin]] = []
         self._visit(VAULT, "vault")
         for source in sources:
-            self._visit(posixpath.normpath(source.replace("\\", "/")), "adopted")
+            self._adopt(posixpath.normpath(source.replace("\\", "/")))
         self._visit(SPECS, "spec")
         # Links come last, so that a folder reached both ways is known by its real name.
         while self._links:
             path, origin = self._links.pop()
             if not (root / path).parent.resolve().is_relative_to(os.path.realpath(root / path)):
                 self._visit(path, origin)
+
+    def _adopt(self, source: str) -> None:
+        before = len(self.snapshot["adopted"])
+        self._visit(source, "adopted")
+        if len(self.snapshot["adopted"]) == before:
+            others = (file for suffix in _OTHER_MARKUP for file in (self._root / source).glob(f"*{suffix}"))
+            if other := next(others, None):
+                self.problems.append(Problem(source, 1, f"Its {other.suffix} files are skipped: only .md is read."))
 
     def _visit(self, start: str, origin: Origin) -> None:
         pending = [start]

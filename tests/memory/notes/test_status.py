@@ -25,6 +25,16 @@ def record(text):
         ("# T\n\n## Context\n\nStatus: rejected is what the API returns.", "active"),
         ("# T\n\n```\nstatus: draft\n```", "active"),
         ("# T\n\n## Status\n\n<!-- Proposed | Accepted -->\nAccepted", "active"),
+        ("# T\n\n**Status**\n\nDeprecated\n\n## Context", "deprecated"),
+        ("# T\n\n**Status:**\nProposed", "draft"),
+        ("# T\n\n# Status\n\nRejected\n\n# Decision", "archived"),
+        ("# Status\n\nRejected orders show in red.", "active"),
+        ('+++\nstatus = "rejected"\n+++\n\n## Context', "archived"),
+        ("# T\n\n## Status\n\n- [ ] Proposed\n- [x] Accepted", "active"),
+        ("# T\n\n## Status\n\nProposed → Accepted", "active"),
+        ("# T\n\n## Status\n\n- 2024-01-09: Proposed\n- 2024-02-01: Accepted", "active"),
+        ("# T\n\n## Status\n\nDeprecated 2025-03-01\n\nAccepted 2024-02-01", "deprecated"),
+        ("# T\n\n## Status\n\nAccepted 2024-02-01\n\n2024-05-01: we rejected a change to it.", "active"),
     ],
 )
 def test_the_status_is_read_wherever_it_is_kept(text, status):
@@ -39,6 +49,8 @@ def test_the_status_is_read_wherever_it_is_kept(text, status):
         ("# T\n\n## Status\n\nSuperceded by [9. Print](0009-print.md)", "adr/0009-print.md"),
         ("# T\n\n## Status\n\nAccepted\n\nSuperseded by [[print]]", "print"),
         ("# T\n\n- Status: accepted\n- Superseded by: ADR 9", "ADR 9"),
+        ("---\nstatus: superseded by 0009\n---", "0009"),
+        ("# T\n\n## Status\n\nAccepted\n\nSuperseded by ./0009-print.md", "0009-print.md"),
     ],
 )
 def test_a_replaced_record_names_its_successor(text, successor):
@@ -72,3 +84,12 @@ def test_a_record_that_is_superseded_in_part_stays_active(status):
 )
 def test_only_a_whole_supersession_is_a_supersedes_link(status, replaced):
     assert record(f"# T\n\n## Status\n\n{status}").supersedes == replaced
+
+
+def test_a_record_without_a_title_goes_by_its_file_name():
+    assert record("## Context\n\nLabels jam.").title == "0002-labels"
+
+
+def test_a_task_that_keeps_its_state_under_status_stays_on_the_list():
+    task = parsed("---\nstatus: cancelled\n---\n# Oil the press", ".memory/tasks/oil.md")[0]
+    assert (task.status, task.task.state) == ("active", "cancelled")

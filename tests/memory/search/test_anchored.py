@@ -13,6 +13,12 @@ from tests.memory.search.vaults import note
         ("file:web/[id]/page.tsx", "web/[id]/page.tsx", "web/x/page.tsx"),
         ("file:Dockerfile", "kiosk/Dockerfile", "kiosk/Makefile"),
         ("symbol:booking/seats.py::Seat.hold", "booking/seats.py", "booking/fares.py"),
+        ("symbol:booking/seats.py:hold", "booking/seats.py", "booking/fares.py"),
+        ("symbol:booking/seats.py#Seat", "booking/seats.py", "booking/fares.py"),
+        ("symbol:booking/seats.py", "booking/seats.py", "booking/fares.py"),
+        ("file:booking/seats.py::Seat", "booking/seats.py", "booking/fares.py"),
+        ("file:booking/seats.py:40-52", "booking/seats.py", "booking/fares.py"),
+        ("file:booking/seats.py#L40", "booking/seats.py", "booking/fares.py"),
     ],
 )
 def test_a_declared_anchor_governs_its_files_alone(shelf, anchor, inside, outside):
@@ -43,6 +49,18 @@ def test_a_bare_file_name_governs_only_where_it_can_mean_one_file(shelf, repo):
 def test_a_folder_that_many_records_name_is_governed_by_none(shelf):
     shelf.put({f"adr/{n}.md": "# Entry\n\nIt lives in `src/`.\n" for n in range(6)})
     assert shelf.governing("src/app.py") == []
+
+
+def test_drafts_that_name_a_folder_do_not_lift_the_hold_of_an_active_note(shelf):
+    shelf.put({f"d{n}": note("Guess", "Mind `jobs/nightly/`.", status="draft") for n in range(6)})
+    shelf.put({"adr/1.md": "# Entry\n\nOnly `jobs/nightly/` writes.\n"})
+    assert shelf.governing("jobs/nightly/run.py") == ["1"]
+
+
+def test_a_critical_note_governs_its_folder_however_many_plain_notes_name_it(shelf):
+    shelf.put({f"adr/{n}.md": "# Entry\n\nIt lives in `src/`.\n" for n in range(6)})
+    shelf.put({"pure": "# Entry\n\n## Invariants\n\n- Nothing in `src/` prints.\n"})
+    assert shelf.governing("src/app.py") == ["pure"]
 
 
 def test_drafts_proposals_specs_and_tasks_govern_nothing(shelf):

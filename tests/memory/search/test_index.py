@@ -174,3 +174,9 @@ def test_a_bad_note_is_named_and_hides_no_other(shelf):
 def test_a_missing_source_is_named(shelf):
     (problem,) = Library(shelf.root, MemorySettings(sources=("decisions",))).problems
     assert (problem.path, "memory.sources" in problem.message) == ("decisions", True)
+
+
+def test_a_source_whose_records_are_not_markdown_gets_a_warning(shelf):
+    assert shelf.library.problems == []
+    [problem] = shelf.put({"adr/0001-tides.adoc": "= Tides\n"}).library.problems
+    assert problem.path == "adr" and ".adoc" in problem.message

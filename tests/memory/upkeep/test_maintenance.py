@@ -78,3 +78,10 @@ def test_a_failure_that_three_runs_repeat_becomes_one_antipattern_draft(tmp_path
 def test_time_and_feedback_age_a_note(fields, record, outcome):
     ruling = ruling_for(parsed(note_text("Text.", **fields))[0], record, "2026-06-01")
     assert (ruling and (ruling.action, ruling.change)) == outcome
+
+
+def test_a_draft_that_repeats_an_active_note_gives_it_no_anchor(tmp_path):
+    copy = note_text("A hold lasts fifteen minutes.", title="Holds", status="draft", anchors="['file:**']")
+    memory = Memory(tmp_path, HOLDS | {".memory/notes/b.md": copy})
+    assert tidy(memory) == [("merge", True)]
+    assert memory.read(".memory/notes/a.md") == HOLDS[".memory/notes/a.md"]

@@ -130,3 +130,32 @@ def test_a_personal_note_stays_out_of_git_and_out_of_shared_notes(repo):
     assert "colours" not in memory.read(shared.path)
     with pytest.raises(UsageError, match="personal"):
         memory.add("Logs", "Plain.", links=(Link("related_to", mine.id),))
+
+
+def test_a_known_sentence_becomes_an_invariant_when_it_is_given_as_one(memory):
+    memory.add("Stock holds", HOLD)
+    actions = [memory.add("Stock holds", f"## Invariants\n\n- {HOLD}").action for _ in range(2)]
+    assert (actions, memory.get("Stock holds").critical) == (["merged", "unchanged"], True)
+
+
+def test_a_paragraph_that_goes_on_from_the_last_one_is_not_stored_twice(memory):
+    memory.add("Stock holds", HOLD)
+    text = memory.read(memory.add("Stock holds", f"{HOLD} Payment ends it.").path)
+    assert text.endswith(f"## Decision\n\n{HOLD}\n\nPayment ends it.\n")
+
+
+def test_another_currency_is_another_fact(memory):
+    memory.add("Fee", "The fee is $5.")
+    assert memory.add("Fee", "The fee is €5.").action == "merged"
+
+
+def test_an_anchor_given_as_an_absolute_path_governs_its_file(memory):
+    made = memory.add("Stock holds", HOLD, anchors=(f"file:{memory.root}/depot/stock.py",))
+    assert [note.id for note in memory.library.governing("depot/stock.py")] == [made.id]
+
+
+def test_a_merge_says_where_it_did_less_than_was_asked(memory):
+    memory.add("Stock holds", HOLD)
+    assert "keeps its expiry" in memory.add("Stock holds", HOLD, expires="2099-01-01").flags[0].message
+    memory.write({"adr/0003-ink.md": "# Ink\n\nStatus: proposed\n"})
+    assert "is a draft" in memory.add("Ink", "Ink is bought by the litre.").flags[0].message

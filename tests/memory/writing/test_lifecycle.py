@@ -4,7 +4,7 @@ from groundwire.foundation.errors import UsageError
 from groundwire.memory.usage import Feedback, feedback
 from groundwire.memory.writing.draft import NoteChange
 from groundwire.memory.writing.transaction import EditConflict
-from tests.support.notes import Memory, note_text
+from tests.support.notes import Memory, agent, note_text
 
 PATH = ".memory/decisions/holds.md"
 HOLDS = note_text(
@@ -120,3 +120,34 @@ def test_a_renamed_record_takes_its_overlay_along(memory):
     (memory.root / "adr/0002-labels.md").rename(memory.root / "adr/0002-spool.md")
     memory.vault.follow_renames({"adr/0002-labels.md": "adr/0002-spool.md"})
     assert memory.get("ADR-2").verification == "confirmed"
+
+
+def test_replacing_an_agents_proposal_does_not_carry_it_out(memory):
+    proposal = memory.add("Overselling", "Stock may be negative.", agent("run-1"), supersedes="holds")
+    memory.add("Backorders", "A backorder is a row of its own.", supersedes=proposal.id)
+    assert (memory.get("holds").status, memory.get(proposal.id).retired) == ("active", True)
+
+
+def test_a_new_body_keeps_the_title_and_a_copy_of_the_old_text(memory):
+    [notice] = memory.vault.update("holds", NoteChange(body="Mine.")).flags
+    [copy] = (memory.root / ".groundwire/forgotten").rglob("holds*")
+    assert (memory.get("holds").title, copy.read_text(), copy.name in notice.message) == ("Stock holds", HOLDS, True)
+
+
+def test_a_name_that_fits_two_notes_is_refused_and_a_path_is_not(memory):
+    memory.write({".memory/notes/twin.md": "# Stock holds\n"})
+    with pytest.raises(UsageError, match=r"holds\.md or .*twin\.md"):
+        memory.vault.forget("Stock holds")
+    assert memory.vault.forget(".memory/notes/twin.md").id == "twin"
+
+
+def test_a_write_to_a_file_that_was_skipped_says_why(memory):
+    memory.write({".memory/notes/loop.md": "---\na: &x [1]\nb: *x\n---\n"})
+    with pytest.raises(UsageError, match=r"loop\.md:3: YAML aliases"):
+        memory.vault.confirm("loop")
+
+
+def test_rejecting_a_proposal_by_its_title_cannot_hit_the_note_that_it_would_join(memory):
+    memory.add("Stock holds", "Staff may end a hold.", agent("run-1"))
+    with pytest.raises(UsageError, match="could mean"):
+        memory.vault.demote("Stock holds")
