@@ -20,6 +20,9 @@ inputs:
   branch:
     description: For autopilot, a branch to work on and push. If it exists, the run goes on from its ticks
     default: ""
+  token:
+    description: For autopilot, the token that pushes the branch
+    default: ${{ github.token }}
   extras:
     description: Extras of Groundwire to install, such as browser
     default: ""
@@ -58,6 +61,7 @@ runs:
         TESTS_MAY_CHANGE: ${{ inputs.tests-may-change }}
         PLAN: ${{ inputs.plan }}
         BRANCH: ${{ inputs.branch }}
+        PUSH_TOKEN: ${{ inputs.branch && inputs.token || '' }}
       run: |
         artifacts=$(mktemp -d "$RUNNER_TEMP/groundwire-artifacts.XXXXXX")
         echo "artifacts=$artifacts" >> "$GITHUB_OUTPUT"
@@ -75,6 +79,8 @@ runs:
               git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
             fi
             if [ -n "$BRANCH" ]; then
+              # The token stays in the environment, which the model's commands do not get.
+              git config credential.helper '!f() { echo username=x-access-token; echo "password=$PUSH_TOKEN"; }; f'
               start=HEAD
               if git fetch --quiet origin "refs/heads/$BRANCH" 2> /dev/null; then start=FETCH_HEAD; fi
               git switch --quiet "--force-create=$BRANCH" "$start"

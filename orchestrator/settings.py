@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import decode, read_document
 from groundwire.memory.settings import MemorySettings
+from groundwire.orchestrator.hosts.settings import HookSettings
 from groundwire.orchestrator.providers.settings import ModelSettings
 from groundwire.orchestrator.tracks.settings import TracksSettings
 from groundwire.skills.places import skill_names
@@ -33,7 +34,7 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     request_seconds: Seconds = 600
     subagent_seconds: Seconds = 3_600
     tokens: Count = 5_000_000
-    run_seconds: Seconds = 8 * 3_600
+    run_seconds: Seconds = 4 * 3_600
     money: Annotated[float, Meta(gt=0)] | None = None
 
 
@@ -49,6 +50,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     memory: MemorySettings = msgspec.field(default_factory=MemorySettings)
     limits: Limits = Limits()
     runs: RunSettings = RunSettings()
+    hooks: HookSettings = msgspec.field(default_factory=HookSettings)
     tracks: TracksSettings = msgspec.field(default_factory=TracksSettings)
     sandbox: SandboxSettings = msgspec.field(default_factory=SandboxSettings)
     workspace: WorkspaceSettings = msgspec.field(default_factory=WorkspaceSettings)

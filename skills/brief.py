@@ -4,7 +4,10 @@ from msgspec import Struct
 
 
 class Brief(Struct, frozen=True, kw_only=True):
-    """`challenge` and `mapped_files` are not shown. They widen the search for notes at entry."""
+    """`challenge` and `mapped_files` are not shown. They widen the search for notes at entry.
+
+    `held` are the notes that an earlier pass was held by and never acknowledged.
+    """
 
     title: str
     description: str = ""
@@ -26,6 +29,7 @@ class Brief(Struct, frozen=True, kw_only=True):
     record: str = ""
     challenge: str = ""
     mapped_files: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()
 
     @property
     def query(self) -> str:

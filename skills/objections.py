@@ -27,6 +27,7 @@ from groundwire.skills.spec_edits import edited_specs
 from groundwire.skills.workspace.files import Files
 
 MAX_LESSONS = 5
+SHORTEST_QUESTION = 6  # Small models fill an optional field with "None" or "N/A".
 SHORTEST_QUOTE = 12
 
 # A name between double brackets, which a shell test or a nested list is not.
@@ -85,6 +86,8 @@ def _to_map(result: Map, root: Path, files: Files, library: Library) -> Iterator
 
 
 def _to_change(result: Change, root: Path, files: Files) -> Iterator[str]:
+    if 0 < len(result.question.strip().encode()) < SHORTEST_QUESTION:
+        yield "A `question` stops the run for a person. Ask it in full, or leave it out."
     for deferral in result.deferred:
         if DEFERRAL_MARKER.encode() not in (_content(deferral.path, root, files) or b""):
             yield f"`{deferral.path}` has no {DEFERRAL_MARKER} comment. Mark the place, or ask the question."

@@ -6,6 +6,7 @@ The names in `__all__` and the module `groundwire.testing` are the public API. E
 from typing import TYPE_CHECKING
 
 from groundwire.foundation.errors import GroundwireError, UsageError
+from groundwire.foundation.version import VERSION
 
 if TYPE_CHECKING:
     from groundwire.orchestrator.api import (
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     )
     from groundwire.orchestrator.runs.result import RunResult, SkillResult
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "GateResult",
     "GroundwireError",

@@ -24,6 +24,8 @@ jobs:
     timeout-minutes: 300 # Keep limits.run_seconds below this, so that the run ends by itself and pushes.
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false # The model's commands can read the checkout.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

@@ -88,6 +88,10 @@ class Agent:
         call = self.transcript.pending
         if call is None:
             return "think"
+        if call.name != "finish":
+            self.budget.check_time()
+            if time.monotonic() >= self._deadline and self.finish:
+                return "out of time"
         result, remark = self._attempt(call)
         judgment = self._repetition.judge(call, result)
         self.transcript.add(Message("tool", result.text + self._advice(judgment), call_id=call.id))
@@ -118,6 +122,8 @@ class Agent:
             if self.transcript.was_cut_off(call):
                 with self.changing():
                     return self.toolbox.recover(), "interrupted"
+            if self.transcript.lost_text(call):
+                raise Refusal("This call was not run: a part of it was masked when the run stopped. Send it again.")
             outcome = self.toolbox.call(call.name, call.arguments)
             if isinstance(outcome, ToolResult):
                 return outcome, ""

@@ -33,6 +33,7 @@ class Outcome(Struct):
     verdict: str
     result: dict[str, Any]
     applied: dict[str, str] = {}
+    held: list[str] = []
 
 
 def verdict_of(result: Result) -> str:

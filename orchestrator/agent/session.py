@@ -1,7 +1,7 @@
 """What all the contexts of one run share, and the tools that each is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,13 +11,16 @@ from groundwire.memory.usage import Event, record_use
 from groundwire.modes.channel import Channel
 from groundwire.modes.mode import Mode, load_modes
 from groundwire.modes.permissions import Permissions
+from groundwire.orchestrator.agent.transcript import Transcript
+from groundwire.orchestrator.hosts.acp.command import agent_words
 from groundwire.orchestrator.project import Project
-from groundwire.orchestrator.providers.models import Models
-from groundwire.orchestrator.runs.budget import Budget
+from groundwire.orchestrator.providers.models import OUTSIDE_AGENT, Models
+from groundwire.orchestrator.runs.budget import Budget, Patient
 from groundwire.orchestrator.runs.events import NotesShown
 from groundwire.orchestrator.runs.run import Run
 from groundwire.orchestrator.runs.tree_mark import TreeMark
 from groundwire.orchestrator.settings import SETTINGS_FILE
+from groundwire.orchestrator.tracks.furnishing.own_code import own_code_variables
 from groundwire.skills.grounding import Grounded, Grounding, Trigger
 from groundwire.skills.loader import Skill, load_skills
 from groundwire.skills.places import PROJECT_FOLDER
@@ -47,6 +50,8 @@ class Crew:
                 raise UsageError(f"{where}: there is no mode `{skill.mode}`. The modes are: {', '.join(modes)}.")
         models = models or Models(project.settings.models)
         models.require(needed)
+        if "work" in needed and (spec := models.spec("work")) and spec.provider == OUTSIDE_AGENT:
+            agent_words(spec.model, project.root)
         if project.settings.limits.money:
             _require_prices(models, needed)
         read_rules(project.root)
@@ -70,6 +75,7 @@ class Session:
     crew: Crew
     run: Run
     cut_off: Sequence[str] = ()
+    _open: Transcript | None = field(default=None, init=False)
 
     @cached_property
     def budget(self) -> Budget:
@@ -81,11 +87,26 @@ class Session:
 
     @cached_property
     def runner(self) -> CommandRunner:
-        return CommandRunner(self.project.root, self.project.settings.sandbox, self.project.mask)
+        project = self.project
+        return CommandRunner(project.root, project.settings.sandbox, project.mask, own_code_variables(project.git))
 
-    def permissions(self, mode: Mode, *, granted: Sequence[str] = (), plan: str = "") -> Permissions:
+    def transcript(self, folder: Path) -> Transcript:
+        """A node that runs again after `interrupt()` gets the same object: on disk, the model's calls are masked."""
+        if self._open is None or self._open.path.parent != folder:
+            self._open = Transcript(folder / "transcript.jsonl", self.project.mask)
+        return self._open
+
+    def patient(self, person: Channel | None) -> Channel | None:
+        """`person`, whose time to think is not charged to the budget."""
+        return Patient(person, self.budget, self.run.emit) if person else None
+
+    def permissions(
+        self, mode: Mode, *, granted: Sequence[str] = (), plan: str = "", companions: Sequence[str] = ()
+    ) -> Permissions:
+        """A plan's companions under specs/ are left to the mode, which a stage can open."""
         settings = self.project.settings
-        protected = [*settings.memory.sources, *([literal(plan)] if plan else [])]
+        papers = [plan, *(path for path in companions if not path.startswith("specs/"))]
+        protected = [*settings.memory.sources, *(literal(path) for path in papers if path)]
         hidden = (*settings.workspace.hidden, *settings.gate.holdout)
         return Permissions(mode, protected=protected, hidden=hidden, granted=granted)
 

@@ -1,6 +1,8 @@
 """Run one skill in a fresh context: a brief goes in, and a pointer comes back."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from groundwire.foundation.records import masked
 from groundwire.modes.channel import Channel
@@ -8,7 +10,6 @@ from groundwire.orchestrator.agent.graph import run_agent
 from groundwire.orchestrator.agent.loop import Agent
 from groundwire.orchestrator.agent.pointer import Outcome, Pointer, load_outcome, pointer_to, save_outcome, verdict_of
 from groundwire.orchestrator.agent.session import Session
-from groundwire.orchestrator.agent.transcript import Transcript
 from groundwire.orchestrator.providers.messages import Message
 from groundwire.orchestrator.providers.models import OUTSIDE_AGENT
 from groundwire.orchestrator.runs.events import Returned, Spawned
@@ -19,6 +20,7 @@ from groundwire.skills.objections import objections
 from groundwire.skills.prompts import system_prompt
 from groundwire.skills.results import RESULTS, Result
 from groundwire.skills.rules import read_rules
+from groundwire.skills.tools.tool import Tool
 from groundwire.skills.tools.toolbox import Toolbox
 
 _UNFINISHED = {
@@ -28,44 +30,64 @@ _UNFINISHED = {
 }
 
 
-def spawn(session: Session, name: str, brief: Brief, folder: Path, channel: Channel | None = None) -> Pointer:
+class Extras(NamedTuple):
+    """What one caller adds to a skill: tools that touch no project file, and its own objections to the result."""
+
+    tools: Sequence[Tool[Any]] = ()
+    objections: Callable[[Result], list[str]] | None = None
+
+
+_NO_EXTRAS = Extras()
+
+
+def spawn(
+    session: Session, name: str, brief: Brief, folder: Path, channel: Channel | None = None, extras: Extras = _NO_EXTRAS
+) -> Pointer:
     """Called again with the same folder, it goes on where it stopped, or returns the result that it has.
 
     Only a skill that a person called gets a `channel`. No tool spawns, so subagents never nest.
     """
-    outcome = load_outcome(folder) or _run(session, session.crew.skills[name], brief, folder, channel)
+    outcome = load_outcome(folder) or _run(session, session.crew.skills[name], brief, folder, channel, extras)
     pointer = pointer_to(outcome, session.run.relative(folder / "report.md"))
     session.run.emit(Returned(name, pointer["verdict"], pointer["summary"], pointer["report"]))
     return pointer
 
 
-def _run(session: Session, skill: Skill, brief: Brief, folder: Path, channel: Channel | None) -> Outcome:
+def _run(
+    session: Session, skill: Skill, brief: Brief, folder: Path, channel: Channel | None, extras: Extras
+) -> Outcome:
     if (spec := session.crew.models.spec(skill.name)) and spec.provider == OUTSIDE_AGENT:
         from groundwire.orchestrator.hosts.acp.worker import run_outside_worker
 
         return run_outside_worker(session, skill, brief, folder, spec.model, channel)
-    agent = _assemble(session, skill, brief, folder, channel)
+    agent = _assemble(session, skill, brief, folder, channel, extras)
     session.project.library.refresh()
     if not agent.transcript.messages:
         session.run.emit(Spawned(skill.name, agent.model.name, session.run.relative(folder)))
         files = list(dict.fromkeys([*brief.files, *brief.mapped_files]))
         notes = agent.toolbox.grounding.recall("entry", brief.query, files)
+        agent.transcript.grounded.held = list(brief.held)
         agent.transcript.replace([*agent.opening(), *([Message("user", notes)] if notes else [])])
     ending = run_agent(agent, attended=channel is not None)
     if outcome := load_outcome(folder):
         return outcome
     last_result = agent.transcript.messages[-1].text[:300]
     summary = f"{_UNFINISHED[ending]} The last thing that it was told: {last_result}"
-    outcome = Outcome(ending, {"summary": summary}, agent.transcript.grounded.acknowledged)
+    grounded = agent.transcript.grounded
+    outcome = Outcome(ending, {"summary": summary}, masked(grounded.acknowledged, session.project.mask), grounded.held)
     save_outcome(folder, outcome)
     return outcome
 
 
-def _assemble(session: Session, skill: Skill, brief: Brief, folder: Path, channel: Channel | None) -> Agent:
+def _assemble(
+    session: Session, skill: Skill, brief: Brief, folder: Path, channel: Channel | None, extras: Extras
+) -> Agent:
     project, mode = session.project, session.crew.modes[skill.mode]
-    transcript = Transcript(folder / "transcript.jsonl", project.mask)
+    transcript = session.transcript(folder)
     grounding = session.grounding(skill.name, transcript.grounded)
-    permissions = session.permissions(mode, granted=(*skill.writes, *brief.specs_may_change), plan=brief.plan)
+    permissions = session.permissions(
+        mode, granted=(*skill.writes, *brief.specs_may_change), plan=brief.plan, companions=brief.companions
+    )
     workspace = session.workspace(permissions, grounding, folder, channel)
 
     def keep(result: Result) -> None:
@@ -77,14 +99,15 @@ def _assemble(session: Session, skill: Skill, brief: Brief, folder: Path, channe
         return [Message("system", prompt), Message("user", brief.render())]
 
     def check(result: Result) -> list[str]:
-        return objections(result, project.root, workspace.files, project.library)
+        found = objections(result, project.root, workspace.files, project.library)
+        return found + (extras.objections(result) if extras.objections else [])
 
     finish = Finish(RESULTS[skill.result], grounding, check, keep)
     return Agent(
         skill=skill.name,
         model=session.crew.models.for_skill(skill.name),
         transcript=transcript,
-        toolbox=Toolbox(permissions, workspace, [finish.tool]),
+        toolbox=Toolbox(permissions, workspace, [*extras.tools, finish.tool]),
         opening=opening,
         limits=project.settings.limits,
         budget=session.budget,

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from groundwire.foundation.records import RecordLog, masked
+from groundwire.foundation.secrets import PLACEHOLDER
 from groundwire.orchestrator.providers.messages import Message, ToolCall
 from groundwire.skills.grounding import Grounded
 
@@ -38,6 +39,7 @@ class Transcript:
     """`grounded` is shared with the context's grounding, and is stored with each message that follows a change."""
 
     def __init__(self, path: Path, mask: Callable[[str], str]) -> None:
+        self.path = path
         self.messages: list[Message] = []
         self.grounded = Grounded()
         self.turns = 0
@@ -49,6 +51,7 @@ class Transcript:
             self._apply(entry)
             self.grounded = getattr(entry, "grounded", None) or self.grounded
         self._stored_grounding = msgspec.json.encode(self.grounded)
+        self._read_back = next((m.calls for m in reversed(self.messages) if m.role == "assistant"), ())
 
     @property
     def pending(self) -> ToolCall | None:
@@ -66,6 +69,10 @@ class Transcript:
 
     def was_cut_off(self, call: ToolCall) -> bool:
         return self._began == call.id
+
+    def lost_text(self, call: ToolCall) -> bool:
+        """Whether the call was read back from disk with a part of it masked."""
+        return any(call is stored for stored in self._read_back) and PLACEHOLDER in str(call.arguments)
 
     def begin(self, call: ToolCall) -> None:
         """Record that the call's effect is about to happen."""

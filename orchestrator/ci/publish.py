@@ -1,5 +1,7 @@
 """Hand an ending to the CI system, the reviewer and whoever waits for it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from groundwire.foundation.snapshots import changes, patch, snapshot
@@ -21,17 +23,29 @@ def publish(project: Project, result: RunResult, folder: Path | None = None) -> 
     run = Run(project.root, Path(result.report).parent, project.mask)
     summary = summarize(run.events())
     text = render_report(summary)
+    steps = [partial(_tell_github, project, result, summary, text)]
+    steps += [partial(_gather_run, project, run, summary, text, folder)] if folder else []
+    warnings = [failure for step in steps if (failure := _failure_of(step))]
+    command = project.settings.runs.notify
+    failure = notify(command, project.root, result) if command and result.outcome != "green" else None
+    return [*warnings, failure] if failure else warnings
+
+
+def _failure_of(step: Callable[[], None]) -> str | None:
+    try:
+        step()
+    except OSError as error:
+        return f"The output for CI was not written: {error}"
+    return None
+
+
+def _tell_github(project: Project, result: RunResult, summary: RunSummary, text: str) -> None:
     github.add_summary(text)
     if result.outcome != "green":
         github.annotate(project.root, "error", f"Groundwire: {result.outcome}", result.reason)
     for _, deferred in summary.ambiguities("B"):
         github.annotate(project.root, "warning", "Deferred decision", f"{deferred.path}: {deferred.text}")
     github.set_outputs({"outcome": result.outcome, "branch": result.branch or "", "report": result.report})
-    if folder:
-        _gather_run(project, run, summary, text, folder)
-    command = project.settings.runs.notify
-    failure = notify(command, project.root, result) if command and result.outcome != "green" else None
-    return [failure] if failure else []
 
 
 def publish_gate(project: Project, report: Report, path: Path, folder: Path | None = None) -> None:

@@ -11,7 +11,7 @@ from importlib import import_module
 from types import FrameType
 from typing import NoReturn
 
-from groundwire import __version__
+from groundwire.foundation.version import VERSION
 from groundwire.foundation.display import visible
 from groundwire.foundation.errors import GroundwireError, UsageError
 from groundwire.orchestrator.cli.catalog import COMMANDS, GROUPS
@@ -30,6 +30,7 @@ def console() -> int:
     gc.set_threshold(
         50_000, 20, 20
     )  # At the default, collecting takes a fifth of the time to load the model libraries.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # httpx's own command line: 4 MB, unused.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             ascii_only = stream.encoding.lower() in ("ascii", "ansi_x3.4-1968", "us-ascii")
@@ -67,7 +68,7 @@ def _run(words: list[str]) -> int:
     depth = 2 if group else 1
     name = " ".join(words[:depth])
     if name == "--version":
-        print(f"groundwire {__version__}")
+        print(f"groundwire {VERSION}")
         return 0
     if len(words) < depth or words[depth - 1] in ("-h", "--help", "help"):
         print(overview(group))

@@ -1,12 +1,15 @@
 """The one budget of a run, which every subagent draws on and which a resumed run inherits."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import pairwise
 
 from groundwire.foundation.errors import Blocked
+from groundwire.modes.channel import Channel
 from groundwire.orchestrator.providers.messages import Usage
-from groundwire.orchestrator.runs.events import Answered, AnyEvent, Requested, RunStarted
+from groundwire.orchestrator.runs.events import AnyEvent, Consulted, Requested, RunStarted
 from groundwire.orchestrator.settings import Limits
 
 
@@ -25,7 +28,7 @@ def total_usage(events: Sequence[AnyEvent]) -> Usage:
 def active_seconds(events: Sequence[AnyEvent]) -> float:
     """Time spent working: not the time between a stop and the next start, nor waits for a person."""
     steps = pairwise(events)
-    return sum(max(b.at - a.at, 0) for a, b in steps if not isinstance(b, RunStarted | Answered))
+    return sum(max(b.at - a.at, 0) for a, b in steps if not isinstance(b, RunStarted | Consulted))
 
 
 def duration(seconds: float) -> str:
@@ -73,3 +76,29 @@ class Budget:
             raise BudgetSpent(
                 "run_seconds", duration(self._limits.run_seconds - left), duration(self._limits.run_seconds)
             )
+
+
+@dataclass(frozen=True)
+class Patient:
+    """A channel that stops the budget's clock while the person thinks."""
+
+    person: Channel
+    budget: Budget
+    emit: Callable[[AnyEvent], None]
+
+    def ask(self, question: str, detail: str = "") -> str:
+        with self._waiting():
+            return self.person.ask(question, detail)
+
+    def approve(self, action: str, detail: str = "") -> bool:
+        with self._waiting():
+            return self.person.approve(action, detail)
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self.budget.excuse(time.monotonic() - began)
+            self.emit(Consulted())

@@ -108,6 +108,10 @@ class Answered(Event, tag="answered"):
     answer: str
 
 
+class Consulted(Event, tag="consulted"):
+    """A person has replied. The time since the event before was theirs."""
+
+
 class Remembered(Event, tag="remembered"):
     action: str
     id: str
@@ -152,6 +156,7 @@ AnyEvent = (
     | Gated
     | Ambiguity
     | Answered
+    | Consulted
     | Remembered
     | Committed
     | StageEnded

@@ -45,7 +45,9 @@ class Run:
         # Ids sort by time, and the random part keeps those of parallel tracks apart.
         id = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3] + os.urandom(2).hex()
         path = state_path(root, "runs", id, "run.json")
-        save_record(path, msgspec.structs.replace(info, subject=mask(info.subject)), FORMAT_VERSION)
+        save_record(
+            path, msgspec.structs.replace(info, subject=masked(info.subject, mask), process=os.getpid()), FORMAT_VERSION
+        )
         return cls(root, path.parent, mask)
 
     @property
@@ -55,9 +57,14 @@ class Run:
     @property
     def was_killed(self) -> bool:
         """Whether the run never ended, and its process is gone."""
-        import psutil
 
-        return self.info.status == "running" and not (self.info.process and psutil.pid_exists(self.info.process))
+        if self.info.status != "running":
+            return False
+        try:
+            os.kill(self.info.process, 0)
+        except (ProcessLookupError, PermissionError):
+            return True
+        return self.info.process == 0
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

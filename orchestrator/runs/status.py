@@ -63,10 +63,10 @@ def runs_everywhere(project: Project) -> Iterator[Run]:
 
 
 def find_run(project: Project, name: str | None = None) -> Run:
-    """The newest run whose id starts with `name`, or with no name the newest that is not a conversation."""
-    for run in runs_everywhere(project):
-        if run.id.startswith(name) if name else run.info.kind != "chat":
-            return run
+    """The newest run whose id starts with `name`. With no name, the newest of a plan or task, or else of a skill."""
+    runs = [run for run in runs_everywhere(project) if (run.id.startswith(name) if name else run.info.kind != "chat")]
+    if runs:
+        return runs[0] if name else min(runs, key=lambda run: run.info.kind == "skill")
     raise UsageError(
         f"There is no run `{name}`. `groundwire status` lists the recent ones."
         if name

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from groundwire.foundation.snapshots import changes, patch, snapshot
-from groundwire.orchestrator.agent.pointer import capped, digest_at, result_at
+from groundwire.orchestrator.agent.pointer import capped, digest_at, outcome_at, result_at
 from groundwire.orchestrator.gating.gate import failure_brief
 from groundwire.orchestrator.plans.plan import Plan, Stage
 from groundwire.orchestrator.runs.summary import summarize
@@ -50,6 +50,7 @@ def for_work(track: Track, state: TrackState) -> Brief:
         failure=_failure(track, state),
         diagnosis=digest_at(track.root, state["diagnosis"]),
         challenge=found.challenge,
+        held=tuple(outcome_at(track.root, state["work"]).held) if state["work"] else (),
         mapped_files=tuple(found.files[:MAX_MAPPED_FILES]),
     )
 

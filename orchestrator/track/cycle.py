@@ -3,10 +3,11 @@
 from groundwire.foundation.snapshots import changes, snapshot
 from groundwire.orchestrator.agent.pointer import outcome_at, result_at
 from groundwire.orchestrator.gating.gate import GateRequest, run_gate, verify_report
-from groundwire.orchestrator.plans.reading import read_plan
+from groundwire.orchestrator.gating.guide import guide_for
 from groundwire.orchestrator.runs.events import Ambiguity, Gated, GateStarted, PassStarted, StageStarted
 from groundwire.orchestrator.track import briefs
 from groundwire.orchestrator.track.decisions import after_brake, gate_signal, work_signal
+from groundwire.orchestrator.track.guards import require_undisturbed
 from groundwire.orchestrator.track.state import TrackState, fresh_stage
 from groundwire.orchestrator.track.track import Track, task_stage
 from groundwire.skills.results import Change
@@ -14,8 +15,9 @@ from groundwire.verdicts.report import Report
 
 
 def next_stage(track: Track, state: TrackState) -> TrackState:
+    track.read_plan_again()
     if track.plan:
-        track.plan = read_plan(track.root, track.root / track.plan.path)
+        track.session.mark.rebase(track.session.project.require_commit())
         if not track.plan.open_stages:
             return TrackState(signal="plan done", title="")
     stage = track.plan.open_stages[0] if track.plan else task_stage(track.job)
@@ -46,6 +48,7 @@ def work(track: Track, state: TrackState) -> TrackState:
         passes=passes,
         work=pointer,
         hook_edits=0,
+        lessons=None,
         setback=f"The last pass ended before the gate. {pointer['summary']}" if signal == "unfinished" else "",
         reason=change.question if signal == "question" else pointer["summary"],
         applied=sorted({*state["applied"], *outcome_at(track.root, pointer).applied}),
@@ -56,9 +59,13 @@ def validate(track: Track, state: TrackState) -> TrackState:
     """Run the gate, then route on what its report says once it has been checked against its artifacts."""
     project = track.session.project
     track.session.budget.check_time()
+    require_undisturbed(track)
+    track.read_plan_again()
     track.emit(GateStarted())
     _carry_anchors_along(track)
-    path = run_gate(project, _gate_request(track, state), track.folder(state, "validate"))
+    request = _gate_request(track, state)
+    guide = guide_for(track.session) if request.stories else None
+    path = run_gate(project, request, track.folder(state, "validate"), guide=guide)
     verification = verify_report(project, path)
     update = TrackState(step=state["step"] + 1, report=track.session.run.relative(path), setback="")
     if verification.report is None or not verification.intact or not verification.current:

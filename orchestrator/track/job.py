@@ -32,6 +32,8 @@ class Job(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if (self.task and self.plan) or (self.one_stage and not self.plan and not self.task.strip()):
             raise UsageError('Give either a task, as in `groundwire work "Add a limit"`, or a plan with --plan.')
+        if any(text != text.encode(errors="replace").decode() for text in (self.task, self.answer)):
+            raise UsageError("The task or the answer is not valid UTF-8. Check the encoding of your terminal.")
         if len(self.task) > MAX_TASK:
             raise UsageError(f"The task is longer than {MAX_TASK:,} characters. Put the detail in a file, and name it.")
         if self.kind and not self.task:

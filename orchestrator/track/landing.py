@@ -1,19 +1,18 @@
 """The steps that close a stage or a plan. Each may run again after a kill, and then repeats nothing."""
 
-from collections.abc import Callable
-
 from groundwire.foundation.errors import Blocked
 from groundwire.foundation.snapshots import patch, snapshot
 from groundwire.foundation.textfile import write_atomically
 from groundwire.orchestrator.agent.loop import ToolsUnused
 from groundwire.orchestrator.agent.pointer import Pointer, result_at
 from groundwire.orchestrator.gating.gate import verify_report
-from groundwire.orchestrator.plans.reading import read_plan
-from groundwire.orchestrator.plans.ticks import set_status, tick, untick
+from groundwire.orchestrator.plans.ticks import set_status
 from groundwire.orchestrator.runs.events import Ambiguity, Committed, SpecsProposed, StageEnded, Warned
 from groundwire.orchestrator.track import briefs, commit_messages, remembering
 from groundwire.orchestrator.track.admission import named, paperwork
+from groundwire.orchestrator.track.guards import require_same_branch, require_undisturbed, undo_overreach
 from groundwire.orchestrator.track.state import TrackState
+from groundwire.orchestrator.track.ticking import ticked
 from groundwire.orchestrator.track.track import Track
 from groundwire.orchestrator.track.trees import commit_paperwork, differing_paths, with_files
 from groundwire.skills.brief import Brief
@@ -26,6 +25,8 @@ MAX_HOOK_EDITS = 2
 
 def step_done(track: Track, state: TrackState) -> TrackState:
     """Draw the lessons. After the brake, no failure here may hide that the stage is a defect."""
+    if state["lessons"] and state["signal"] == "green":  # The same work was gated again.
+        return TrackState(signal="green")
     forgiven = Blocked if state["signal"] == "brake" else ToolsUnused
     lessons = _reflect(track, state, "step-done", briefs.for_step_done(track, state), forgiven)
     return TrackState(signal=state["signal"], step=state["step"] + 1, lessons=lessons)
@@ -39,6 +40,7 @@ def commit(track: Track, state: TrackState) -> TrackState:
         verification = verify_report(project, track.root / state["report"])
         if not (verification.intact and verification.current and verification.report):
             return TrackState(signal="regate")
+        require_undisturbed(track)
         with track.session.mark.changing():
             remembering.record_stage(track, state)
             if track.plan:
@@ -72,11 +74,13 @@ def close(track: Track, state: TrackState) -> TrackState:
     """One closing commit holds the plan's status and the last notes. Changes to the specs are only proposed."""
     assert track.plan
     project, plan = track.session.project, track.plan
+    require_same_branch(track)
     with track.session.mark.changing():
         if state["lessons"]:
             remembering.record_lessons(track.session, state["lessons"], f"closing {plan.path}")
             _propose_specs(track, result_at(track.root, state["lessons"], Closing))
-        _rewrite_plan(track, lambda content: set_status(content, plan.path, "completed"))
+        file = track.root / plan.path
+        write_atomically(file, set_status(file.read_bytes(), plan.path, "completed"))
         paths = paperwork([plan.path]).filter(differing_paths(project.git, "HEAD", snapshot(project.git)))
         subject = f"Close the plan: {plan.title}"
         if made := commit_paperwork(project.git, paths, commit_messages.for_paperwork(subject, plan)):
@@ -95,14 +99,13 @@ def _reflect(track: Track, state: TrackState, skill: str, brief: Brief, forgiven
 
 def _commit_with_tick(track: Track, state: TrackState, message: str) -> CommitOutcome:
     assert track.plan
-    git, path = track.session.project.git, track.plan.path
-    track.plan = read_plan(track.root, track.root / path)
-    stage = track.stage(state)
-    before = _rewrite_plan(track, lambda content: tick(content, path, stage.number))
-    outcome = commit_paths(git, differing_paths(git, "HEAD", snapshot(git)), message)
-    if not outcome.commit:
-        # After a kill, the tick may have been there already.
-        _rewrite_plan(track, lambda _: untick(before, path, stage.number) if stage.done else before)
+    git = track.session.project.git
+    track.read_plan_again()
+    with ticked(git, track.plan.path, track.stage(state).number):
+        before = snapshot(git)
+        paths = differing_paths(git, "HEAD", before)
+        outcome = commit_paths(git, paths, message)
+        undo_overreach(track, before, paths)
     return outcome
 
 
@@ -112,16 +115,6 @@ def _after_hooks(outcome: CommitOutcome, state: TrackState) -> TrackState:
     cause = outcome.rejection or f"They keep changing {named(list(outcome.edited))}."
     setback = f"The gate was green, but the repository's commit hooks rejected the commit:\n{cause}"
     return TrackState(signal="remedy known", setback=setback, reason=setback, report="")
-
-
-def _rewrite_plan(track: Track, change: Callable[[bytes], bytes]) -> bytes:
-    """Returns the content as it was."""
-    assert track.plan
-    path = track.root / track.plan.path
-    before = path.read_bytes()
-    if (after := change(before)) != before:
-        write_atomically(path, after)
-    return before
 
 
 def _propose_specs(track: Track, closing: Closing) -> None:

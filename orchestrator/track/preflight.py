@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from groundwire.foundation.errors import UsageError
 from groundwire.orchestrator.agent.session import Crew
-from groundwire.orchestrator.ci.pushing import push_target
+from groundwire.orchestrator.ci.pushing import push_remote
 from groundwire.orchestrator.gating.gate import gate_command
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.plans.reading import active_plan, find_plans, read_plan
@@ -12,7 +12,7 @@ from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.providers.models import Models
 from groundwire.orchestrator.runs.run import recent_runs
 from groundwire.orchestrator.track.job import Job
-from groundwire.skills.workspace.commits import require_identity, require_no_operation
+from groundwire.skills.workspace.commits import current_branch, require_identity, require_no_operation
 
 TRACK_SKILLS = ("prepare", "work", "diagnose", "step-done", "finalize")
 
@@ -38,7 +38,7 @@ def preflight(project: Project, job: Job, models: Models | None) -> Checked:
         if project.git.with_env(GIT_LITERAL_PATHSPECS="0").succeeds("check-ignore", "--quiet", "--", plan.path):
             raise UsageError(f"git ignores {plan.path}, so its ticks could not be committed. Move it, or track it.")
     if job.push:
-        push_target(project.git)
+        push_remote(project.git, current_branch(project.git))
     crew = Crew.gather(project, TRACK_SKILLS, models)
     return Checked(plan, crew, gate_command(project), (*(plan.warnings if plan else ()), *crew.warnings))
 

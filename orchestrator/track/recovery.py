@@ -2,6 +2,7 @@
 
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.track.admission import named
+from groundwire.orchestrator.track.ticking import settle_tick
 from groundwire.skills.workspace.audit import AuditResult, recover_audits
 from groundwire.skills.workspace.commits import settle_interrupted_commit
 
@@ -9,6 +10,7 @@ from groundwire.skills.workspace.commits import settle_interrupted_commit
 def recover(project: Project) -> tuple[Project, AuditResult]:
     """Settle a commit and finish an audit that were cut off. The settings are read again if anything was undone."""
     settle_interrupted_commit(project.git)
+    settle_tick(project.git)
     audit = recover_audits(project.root) or AuditResult()
     return Project.find(project.root) if audit.undone else project, audit
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
-from groundwire.foundation.snapshots import snapshot
+from groundwire.foundation.records import masked
 from groundwire.orchestrator.graphs import THREAD, checkpoints
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.runs.run import Run, RunInfo, recent_runs
-from groundwire.orchestrator.runs.tree_mark import TreeMark
+from groundwire.orchestrator.runs.tree_mark import Mark, TreeMark
 from groundwire.orchestrator.track.consulting import quote_answer
 from groundwire.orchestrator.track.graph import build_track
 from groundwire.orchestrator.track.job import Job
@@ -21,33 +21,37 @@ from groundwire.orchestrator.track.trees import differing_paths
 class Stopped:
     """`next_step` is empty if the track came to a stop by itself, and names the step that was cut off otherwise.
 
-    `edited` changed after the stop. `unexplained` changed in a kill, so it may or may not be the run's own work.
+    `left` are the paths in which the run left work of its own. `edited` were changed by someone else.
     """
 
     run: Run
-    base: str
+    mark: Mark
     state: TrackState
     next_step: str
+    left: tuple[str, ...]
     edited: tuple[str, ...]
-    unexplained: tuple[str, ...]
 
 
-def find_stopped(project: Project, wanted: RunInfo, plan: Plan | None) -> Stopped | None:
+def find_stopped(project: Project, wanted: RunInfo, plan: Plan | None, now: str) -> Stopped | None:
     """The newest run of the same job on this branch, unless it ended green or the plan has moved past it."""
-    key = (wanted.kind, project.mask(wanted.subject), wanted.branch)
+    key, git = (wanted.kind, masked(wanted.subject, project.mask), wanted.branch), project.git
     runs = recent_runs(project.root, project.mask)
     run = next((run for run in runs if (run.info.kind, run.info.subject, run.info.branch) == key), None)
     if run is None or run.info.status == "green":
         return None
-    mark = TreeMark(project.git, run.folder).read()
+    marker = TreeMark(git, run.folder)
+    mark = marker.read()
     with checkpoints(run.folder) as saver:
         checkpoint = build_track(saver).get_state(THREAD)
     # A step whose result was stored just before a kill is still among the tasks, though no longer next.
     state, next_step = cast(TrackState, checkpoint.values), next((task.name for task in checkpoint.tasks), "")
-    if "step" not in state or not _fits(state, next_step, plan) or not project.git.resolve(f"{mark.tree}^{{tree}}"):
+    unpruned = all(git.resolve(f"{tree}^{{tree}}") for tree in (mark.tree, mark.base) if tree)
+    if "step" not in state or not (mark.base and unpruned and _fits(state, next_step, plan)):
         return None
-    since = tuple(differing_paths(project.git, mark.tree, snapshot(project.git)))
-    return Stopped(run, mark.base or "HEAD", state, next_step, () if mark.busy else since, since if mark.busy else ())
+    edited = marker.edited_by_others(now)
+    in_flight = set(differing_paths(git, mark.tree, now)).difference(edited)
+    left = in_flight.union(differing_paths(git, mark.base, mark.tree)).difference(mark.theirs)
+    return Stopped(run, mark, state, next_step, tuple(sorted(left)), tuple(edited))
 
 
 def _fits(state: TrackState, next_step: str, plan: Plan | None) -> bool:
@@ -62,14 +66,12 @@ def _fits(state: TrackState, next_step: str, plan: Plan | None) -> bool:
 
 def restart(stopped: Stopped, job: Job, mask: Callable[[str], str]) -> TrackState | None:
     """The input that takes a stopped track on, or None to go on with the step that was cut off."""
-    if stopped.next_step:
-        return None
     state, cause = stopped.state, stopped.state["signal"]
-    if cause == "all done":
+    if stopped.next_step or cause == "all done":
         return None
     said = quote_answer(state["reason"], job.answer) if cause == "question" else job.answer
-    answers = [*state["answers"], *([mask(said)] if job.answer else [])]
-    news_for_gate = bool(stopped.edited or job.tests_may_change) and bool(state["report"])
+    answers = [*state["answers"], *([masked(said, mask)] if job.answer else [])]
+    news_for_gate = bool(stopped.edited or job.tests_may_change) and bool(state["report"] and stopped.left)
     if not job.answer and cause != "question" and (cause == "blocked" or news_for_gate):
         return TrackState(signal="regate", passes=0 if cause == "brake" else state["passes"])
     passes = {"brake": 0, "inconclusive": state["passes"] + 1}.get(cause, state["passes"])

@@ -78,7 +78,7 @@ def _drive(session: Session, name: str, brief: Brief, person: Channel | None) ->
 
     graph = StateGraph(_State).add_node("subagent", subagent).add_edge(START, "subagent")
     with checkpoints(session.run.folder) as saver:
-        pointer: Pointer = drive(graph.compile(checkpointer=saver), {}, None, person)["pointer"]
+        pointer: Pointer = drive(graph.compile(checkpointer=saver), {}, None, session.patient(person))["pointer"]
     return pointer
 
 

@@ -9,6 +9,7 @@ from groundwire.orchestrator.agent.session import Session
 from groundwire.orchestrator.agent.spawn import spawn
 from groundwire.orchestrator.graphs import InterruptChannel
 from groundwire.orchestrator.plans.plan import Plan, Stage
+from groundwire.orchestrator.plans.reading import read_plan
 from groundwire.orchestrator.runs.events import AnyEvent
 from groundwire.orchestrator.track.job import Job
 from groundwire.orchestrator.track.state import TrackState
@@ -41,7 +42,12 @@ class Track:
         return min(same, key=lambda stage: abs(stage.number - state["stage"]))
 
     def base(self) -> str:
-        return self.session.mark.read().base or self.session.project.require_commit()
+        return self.session.mark.read().base
+
+    def read_plan_again(self) -> None:
+        """A person may have edited it meanwhile."""
+        if self.plan:
+            self.plan = read_plan(self.root, self.root / self.plan.path)
 
     def tests_may_change(self, state: TrackState) -> tuple[str, ...]:
         return (*self.stage(state).tests_may_change, *self.job.tests_may_change, *state["permitted"])

@@ -40,7 +40,10 @@ class CommandRunner:
     `.git` is always read-only. `env` is laid over the inherited variables and is not filtered.
     """
 
-    def __init__(self, root: Path, sandbox: SandboxSettings, mask: Callable[[str], str]) -> None:
+    def __init__(
+        self, root: Path, sandbox: SandboxSettings, mask: Callable[[str], str], env: Mapping[str, str] | None = None
+    ) -> None:
+        self._env = dict(env or {})
         self._root = root.resolve()
         self._settings = sandbox
         self._mask = mask
@@ -140,7 +143,7 @@ class CommandRunner:
         output_limit: int,
     ) -> Process:
         cwd = cwd or self._root
-        env = command_environment(os.environ, withheld) | dict(extra or {})
+        env = command_environment(os.environ, withheld) | self._env | dict(extra or {})
         words = [shutil.which("bash") or "/bin/sh", "-c", command]
         if self.sandboxed:
             words = self._sandbox.prefix(command, cwd, env, access, network=network) + words

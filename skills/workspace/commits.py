@@ -116,6 +116,11 @@ def commit_paths(git: Git, paths: Iterable[str], message: str) -> CommitOutcome:
         return CommitOutcome(commit, "" if commit else rejection, edited)
 
 
+def provider_keys() -> set[str]:
+    """The variables that no hook of the repository gets."""
+    return {name for name in os.environ if name.startswith(_PROVIDER_PREFIXES) and is_secret_name(name)}
+
+
 def _tree_of(git: Git, commit: str | None) -> str:
     return commit or git.text("mktree")
 
@@ -147,7 +152,7 @@ def _run_commit(git: Git, index: Path, intent: Intent, message: str) -> str:
     mask = Masker.for_project(git.root)
     message_file = index.with_name("message")
     message_file.write_bytes(mask(message).replace("\0", "").encode(errors="replace"))
-    keys = {name for name in os.environ if name.startswith(_PROVIDER_PREFIXES) and is_secret_name(name)}
+    keys = provider_keys()
     env = {name: value for name, value in os.environ.items() if name not in keys | REPOSITORY_VARIABLES} | git.env
     env |= {"GIT_INDEX_FILE": str(index), "GIT_REFLOG_ACTION": intent.token, "LANGUAGE": "en"}
     words = [shutil.which("git") or "git", *_COMMIT, "--cleanup=whitespace", "--file", str(message_file)]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from groundwire.foundation.errors import Refusal, UsageError
+from groundwire.foundation.git import Git
 from groundwire.foundation.globs import Globs
 from groundwire.foundation.secrets import PLACEHOLDER
 from groundwire.foundation.textfile import Document
@@ -108,7 +109,16 @@ class Files:
             raise Refusal(f"{path} names a folder. Write a file in it, and the folder is made.")
         if os.path.lexists(self._root / name) and not os.access(self._root / name, os.W_OK):
             raise Refusal(f"{name} is read-only.")
+        self._require_committable(name)
         return name
+
+    def _require_committable(self, name: str) -> None:
+        """The gate would see such a file, and the commit would lack it."""
+        asked = Git(self._root, {"GIT_LITERAL_PATHSPECS": "0"}).attempt("check-ignore", "--", f"./{name}")
+        if asked.returncode == 0:
+            raise Refusal(f"git ignores {name}, so it would never be committed. Use another path, or mend .gitignore.")
+        if b"is in submodule" in asked.stderr:
+            raise Refusal(f"{name} is in a submodule, which a commit here cannot change. Say so in your result.")
 
     def _written_spelling(self, path: str) -> list[str]:
         """A symlink's own name counts as well as its target's: `.env` may lead to `config/local`."""

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groundwire.foundation.errors import UsageError
-from groundwire.modes.mode import load_modes, parse_mode
+from groundwire.modes.mode import builtin_modes, load_modes, parse_mode
 from groundwire.modes.permissions import Permissions
 
 WRITER = 'description = "Writes the manual."\ntools = ["read_file", "write_file", "ground"]\nwritable = ["/docs/"]\n'
@@ -30,7 +30,7 @@ def test_a_project_adds_a_mode(tmp_path, encoding):
 
 def test_a_project_narrows_a_built_in_mode_and_keeps_its_protections(tmp_path):
     mode = load(tmp_path, "code", 'protected = ["/migrations/"]\ninstructions = "Be brief."')
-    assert mode.protected == ("/specs/", "/plans/", "/migrations/") and "shell" in mode.tools
+    assert mode.protected == (*builtin_modes()["code"].protected, "/migrations/") and "shell" in mode.tools
     assert load_modes(tmp_path / "elsewhere")["code"].instructions != mode.instructions
 
 

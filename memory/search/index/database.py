@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from zlib import crc32
 
-from groundwire import __version__
+from groundwire.foundation.version import VERSION
 from groundwire.foundation.state import STATE_FOLDER, state_path
 
 FILE_NAME = "index.sqlite"
@@ -46,7 +46,7 @@ CREATE TABLE history (path, name, commit_id, cited, PRIMARY KEY (path, name)) WI
 CREATE INDEX history_by_name ON history (name)
 """
 # Another release may read or tokenize notes differently, so each has its own format.
-FORMAT = crc32(f"{__version__}{_SCHEMA}".encode()) >> 1
+FORMAT = crc32(f"{VERSION}{_SCHEMA}".encode()) >> 1
 
 
 class ForeignIndex(sqlite3.DatabaseError):

@@ -1,7 +1,6 @@
-"""The first request of each subagent, as a model receives it. `UPDATE_SNAPSHOTS=1` rewrites the files."""
+"""The first request of each subagent, as a model receives it."""
 
 import json
-import os
 import re
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from groundwire.orchestrator.track.running import run_track
 from groundwire.testing import finish
 from tests.support.model_server import ModelServer
 from tests.support.parking import BOTCH_CAP, LOCATED, MEND_CAP, QUICK_GATE
+from tests.support.snapshots import assert_as_reviewed
 
 SKILLS = ("prepare", "work", "diagnose", "step-done", "finalize")
 SNAPSHOTS = Path(__file__).with_name("snapshots")
@@ -31,10 +31,7 @@ def test_the_requests_are_as_reviewed_and_only_grow(parking):
         parking.commit({"groundwire.toml": server.settings(*SKILLS) + QUICK_GATE})
         assert run_track(Project.find(parking.root), Job()).outcome == "green"
     for skill in SKILLS:
-        text, snapshot = readable(server.asked(skill)[0]), SNAPSHOTS / f"{skill}.txt"
-        if os.environ.get("UPDATE_SNAPSHOTS"):
-            snapshot.write_text(text)
-        assert text == snapshot.read_text()
+        assert_as_reviewed(readable(server.asked(skill)[0]), SNAPSHOTS / f"{skill}.txt")
     first, second = server.asked("work")[:2]
     assert first.size < 10_000
     assert second.body["messages"][: len(first.messages)] == first.body["messages"]

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groundwire.foundation.errors import UsageError
-from groundwire.orchestrator.track.admission import admit, paperwork
+from groundwire.orchestrator.track.admission import Stop, admit, paperwork
 from groundwire.orchestrator.track.decisions import after_brake, gate_signal
 from groundwire.orchestrator.track.graph import ENTRIES, STEPS
 from groundwire.verdicts.report import Finding, Report, Verdict
@@ -34,12 +34,12 @@ def test_the_only_way_to_a_commit_is_a_green_gate():
     assert not {"commit", "step_done"} & set(ENTRIES.values())
 
 
-@given(PATHS, st.none() | PATHS)
-def test_a_persons_code_never_joins_a_commit_unasked(dirty, since_stop):
+@given(PATHS, st.none() | st.builds(Stop, PATHS.map(tuple), PATHS.map(tuple), st.booleans()))
+def test_a_persons_code_never_joins_a_commit_unasked(dirty, stop):
     try:
-        admission = admit(dirty, since_stop, paperwork([]), commits=True, keep_edits=False)
+        admission = admit(dirty, stop, paperwork([]), commits=True, keep_edits=False)
     except UsageError as error:
         assert ".py" in str(error)
     else:
-        theirs = dirty if not admission.resume else since_stop
+        theirs = dirty if not admission.resume else set(stop.edited) & set(dirty)
         assert not any(path.endswith(".py") for path in (*theirs, *admission.paperwork, *admission.edits))

@@ -1,0 +1,3 @@
+"""The version of Groundwire."""
+
+VERSION = "0.1.0"

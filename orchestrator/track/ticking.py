@@ -1,0 +1,44 @@
+"""A tick stands only with its commit. Whatever stops that commit, a kill included, the box is opened again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from groundwire.foundation.git import Git
+from groundwire.foundation.records import load_record, save_record
+from groundwire.foundation.state import STATE_FOLDER
+from groundwire.foundation.textfile import write_atomically
+from groundwire.orchestrator.plans.ticks import tick, untick, without_progress
+
+FORMAT_VERSION = 1
+_FILE = f"{STATE_FOLDER}/tick.json"
+
+
+class _Tick(Struct):
+    plan: str
+    stage: int
+    before: bytes
+    head: str | None
+
+
+@contextmanager
+def ticked(git: Git, plan: str, stage: int) -> Iterator[None]:
+    before = (git.root / plan).read_bytes()
+    save_record(git.root / _FILE, _Tick(plan, stage, before, git.resolve("HEAD")), FORMAT_VERSION)
+    try:
+        write_atomically(git.root / plan, tick(before, plan, stage))
+        yield
+    finally:
+        settle_tick(git)
+
+
+def settle_tick(git: Git) -> None:
+    if not (record := git.root / _FILE).exists():
+        return
+    made = load_record(record, _Tick, FORMAT_VERSION)
+    if git.resolve("HEAD") == made.head and (path := git.root / made.plan).is_file():
+        content = path.read_bytes()
+        unedited = without_progress(content, made.plan) == without_progress(made.before, made.plan)
+        write_atomically(path, made.before if unedited else untick(content, made.plan, made.stage))
+    record.unlink()
