@@ -1,0 +1,1 @@
+"""What Groundwire and its peers cost, apart from the model."""
