@@ -15,7 +15,7 @@ from groundwire.orchestrator.plans.reading import PLANS_FOLDER
 from groundwire.skills.objections import invented_citations
 from groundwire.skills.workspace.files import Edit, Files
 from groundwire.verdicts.stories.parse import parse_story
-from groundwire.verdicts.stories.story import STORIES_FOLDER
+from groundwire.verdicts.stories.story import STORIES_FOLDER, Story
 
 
 class CheckedFiles(Files):
@@ -34,7 +34,8 @@ class CheckedFiles(Files):
             plan = check_plan(edit.path, edit.before, edit.after)
             edit = replace(edit, summary="\n".join([edit.summary, *plan.warnings, *gaps_in(plan)]))
         elif edit.path.casefold().startswith(f"{STORIES_FOLDER}/"):
-            _check_story(edit.path, edit.after)
+            if not any(scenario.negative for scenario in _check_story(edit.path, edit.after).scenarios):
+                edit = replace(edit, summary=f"{edit.summary}\nThe story has no negative path. Add one.")
         else:
             return edit
         known = self._invented(edit.before or b"")
@@ -72,11 +73,11 @@ def gaps_in(plan: Plan) -> list[str]:
     return gaps
 
 
-def _check_story(path: str, content: bytes) -> None:
+def _check_story(path: str, content: bytes) -> Story:
     if not path.endswith(".md"):
         raise Refusal(f"{path} was not written: a story is {STORIES_FOLDER}/NAME.md.")
     try:
-        parse_story(content, path)
+        return parse_story(content, path)
     except UsageError as error:
         raise Refusal(f"The story was not written, because it would not parse. {error}") from None
 

@@ -100,7 +100,7 @@ def _follow_declarations(turn: Turn) -> Signal:
     chat, declared = turn.chat, list(turn.speaker.declared)
     turn.speaker.declared.clear()
     about = chat.project.mask("\n".join(shift.about for shift in declared if shift.to != "code"))
-    chat.state.offered_code |= any(shift.to == "code" for shift in declared)
+    turn.offers_code |= any(shift.to == "code" for shift in declared)
     if chat.state.mode == ASK and any(shift.to != "subject" for shift in declared):
         turn.turning = f"{about}\n{turn.line}".strip()
         return "how"
@@ -138,11 +138,13 @@ def _take_as_agreed(turn: Turn, *, proposes: bool) -> None:
     new = {id: name for id, name in _cited(chat, reply).items() if id not in chat.grounding.state.acknowledged}
     with suppress(Refusal):  # None of them was read, or none was cited.
         chat.grounding.acknowledge({id: shorten(review.sentence_citing(reply, name), 300) for id, name in new.items()})
-    dictated = turn.asks_how and review.states_something(turn.line)
-    is_design = not turn.aside and not (chat.skill and chat.skill.writes)
-    if is_design and (proposes or dictated or review.states_something(reply)):
-        state.keep_exchange(turn.line, reply, remark=not (proposes or dictated or state.offered_code))
-    if state.offered_code:
+    stated = review.states_something(turn.line)
+    settles = proposes or turn.offers_code or (turn.asks_how and stated)
+    is_design = not turn.aside and (turn.asks_how or not (chat.skill and chat.skill.writes))
+    if is_design and (settles or stated or review.states_something(reply)):
+        state.keep_exchange(turn.line, reply, remark=not settles)
+    if turn.offers_code:
+        state.offered_code = True
         chat.screen.remark(Line("code", "Start coding? Say yes, or /code.", "bold"))
 
 

@@ -47,6 +47,7 @@ class ChatState(Struct, kw_only=True):
     paper_due: bool = False
     """The skill at work is there to write a file, and has not yet."""
     offered_code: bool = False
+    """The person has just been asked whether to start coding."""
     stopped_task: str = ""
     """A task that was started here and is not green."""
     rules: str = ""

@@ -29,6 +29,7 @@ class Turn:
     """The line is not in the context yet. It goes in last, after the notes and files that it raised."""
     turning: str = ""
     """The model's own words that turned the talk to "how"."""
+    offers_code: bool = False
     reply: str = ""
     under_review: bool = False
     """The context ends in a reply that the person has not been given."""

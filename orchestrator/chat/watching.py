@@ -16,9 +16,11 @@ class Watcher:
     def __init__(self, chat: Conversation) -> None:
         self._chat = chat
         self._touched: list[str] = []
+        self._shown = set(chat.grounding.state.shown)
 
     def __call__(self, event: e.AnyEvent) -> None:
         chat = self._chat
+        self._shown.update(chat.grounding.state.shown)
         match event:
             case e.Requested():
                 chat.usage += event.usage
@@ -27,8 +29,9 @@ class Watcher:
                 chat.screen.drop_stream()
             case e.NotesShown(trigger="touch"):
                 self._touched += event.notes
-            case e.Compacted():  # Notes that are not critical left the context, so a mention must raise them again.
-                chat.state.grounded.clear()
+            case e.Compacted() if self._shown != chat.grounding.state.shown.keys():
+                chat.state.grounded.clear()  # Some notes left the context, so a mention must raise them again.
+                self._shown.clear()
             case e.Remembered():
                 chat.note_written(event)
             case e.ToolUsed():

@@ -105,3 +105,22 @@ def test_finalize_closes_a_plan_whose_stages_are_done(parking):
 def test_validate_passes_a_story_to_the_gate(parking):
     held = talk(parking, "/validate --story renewal")
     assert held.out.startswith("blocked") and "renewal" in held.out
+
+
+def test_a_yes_starts_nothing_if_the_offer_never_reached_the_person(parking):
+    steps = [PROPOSAL, *[call("shift", to="code")] * 6]
+    parking.write({"groundwire.toml": "[limits]\nturns = 2\n"})
+    held = talk(parking, HOW, "Go on.", "Yes.", chat=steps)
+    assert "Start coding?" not in held.err and held.state.mode == "architect"
+
+
+@pytest.mark.parametrize(
+    ("lines", "reply", "agreed"),
+    [
+        (("/architect", "A day costs fifteen at most."), "Fine.", "fifteen at most"),
+        ((f"/story {HOW}",), PROPOSAL, PROPOSAL),
+    ],
+)
+def test_code_starts_from_what_the_person_laid_down_or_a_how_question_got(parking, lines, reply, agreed):
+    held = talk(parking, *lines, "/code", chat=[reply], work=ADD_CAP)
+    assert agreed in held.cast["work"].requests[0].text

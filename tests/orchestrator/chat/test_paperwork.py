@@ -77,3 +77,9 @@ def test_a_plan_cannot_gain_a_citation_of_a_note_that_does_not_exist(parking):
     real, invented = (f"{before}Per [[{id}]].\n\n{OPEN}" for id in ("whole-hours", "moon-tariff"))
     held = talk(parking, "/blueprint", chat=[write(PLAN, real), write(PLAN, invented)])
     assert "`moon-tariff`" in held.requests[2].last and parking.read(PLAN) == real
+
+
+def test_a_story_with_no_negative_path_is_told_so(parking):
+    story = sample_in("story").partition("## Negative paths")[0]
+    held = talk(parking, "/story", chat=[write("specs/stories/renew.md", story)])
+    assert "no negative path" in held.requests[1].last

@@ -96,3 +96,8 @@ def test_a_note_that_a_compaction_dropped_is_raised_by_the_next_mention(parking)
     parking.write({".memory/runner.md": header + "The runner needs no plugin."})
     held = talk(parking, "See run_tests.py.", *[WISH * 20] * 3, "/compact", "Thanks.", "See run_tests.py.")
     assert ["needs no plugin" in request.text for request in held.requests[-3:]] == [True, False, True]
+
+
+def test_a_compaction_that_drops_no_note_leaves_every_subject_grounded(parking):
+    held = talk(parking, "See parking/fees.py.", "/compact", "See parking/fees.py.")
+    assert held.turns("horizontal") == [1]
