@@ -77,12 +77,14 @@ class Fields:
         key = next((key for key in keys if key in self._raw), "")
         return self.one(key, lambda value: parse_date(as_text(value)), "")
 
-    def many(self, key: str, read: Callable[[Any], T]) -> tuple[T, ...]:
+    def many(
+        self, key: str, read: Callable[[Any], T], split: Callable[[Any], list[Any]] | None = None
+    ) -> tuple[T, ...]:
         """A list, a single value, or values between commas."""
         if key not in self._raw:
             return ()
         values = []
-        for item in as_list(self._raw[key]):
+        for item in (split or as_list)(self._raw[key]):
             try:
                 values.append(read(item))
             except ValueError as error:
@@ -133,6 +135,13 @@ def as_anchor(value: Any) -> str:
     if isinstance(value, dict) and len(value) == 1:  # `- file: app.py`, with a space
         value = next(f"{kind}:{as_text(name)}" for kind, name in value.items())
     return parse_anchor(as_text(value))
+
+
+def one_link_each(value: Any) -> list[Any]:
+    """The entries of `links`, with `{T: [ID, ID], T: ID}` spelt out."""
+    if not isinstance(value, dict) or not all(word_key(key) in LINK_TYPES for key in value):
+        return as_list(value)
+    return [{kind: target} for kind, targets in value.items() for target in as_list(targets)]
 
 
 def as_link(value: Any) -> Link:

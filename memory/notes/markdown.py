@@ -23,12 +23,18 @@ _INLINE = re.compile(
     r"|\](?:\(|: )<?(?P<path>[^\s()<>#:]{1,300}\.md)\b"
     rf"|(?P<citation>{CITATION}))"
 )
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|canvas|mp[34])$", re.I)
 
 
 def without_colours(text: str) -> str:
     """`text` without the escape codes that come along when it is pasted from a terminal."""
     return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text) if "\x1b" in text else text
+
+
+def without_comments(text: str) -> str:
+    """Templates leave their prompts in comments, which say nothing about the note."""
+    return _COMMENT.sub("", text) if "<!--" in text else text
 
 
 def with_blocks_closed(text: str) -> str:

@@ -146,7 +146,7 @@ def _tags(fields: Fields, prose: str) -> tuple[str, ...]:
 
 
 def _links(fields: Fields, prose: str, standing: Standing) -> tuple[Link, ...]:
-    links = [*fields.many("links", read.as_link), *standing.links]
+    links = [*fields.many("links", read.as_link, read.one_link_each), *standing.links]
     for key, kind in read.LINK_TYPES.items():
         links += [Link(kind, target) for target in fields.many(key, read.as_target)]
     if "[[" in prose:

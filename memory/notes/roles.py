@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from groundwire.memory.notes.markdown import without_blocks
+from groundwire.memory.notes.markdown import without_blocks, without_comments
 from groundwire.memory.notes.note import Section
 from groundwire.memory.notes.options import not_chosen
 
@@ -25,7 +25,8 @@ _NAMES = {
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{names})" for role, names in _NAMES.items()))
 _LABELLED = re.compile(r"^(?:[-*+] +)?(?:\[(\w{2,12})\] |\**(\w[\w ]{1,24}?)\**[:：]\**)[ \t]*(\S.*)", re.M)
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
+# A label on a line of its own, as a heading would be, and the list under it.
+_LABELLED_LIST = re.compile(r"^\**(\w[\w ]{1,24}?)[*:：]{1,3}[ \t]*\n+((?:[-*+] .+\n?(?: .+\n?)*+)++)", re.M)
 _OPTION_LISTS = ("alternatives", "options")
 
 
@@ -62,8 +63,10 @@ def read_roles(title: str, sections: Sequence[Section]) -> Roles:
 
 
 def _labelled_lines(text: str) -> Iterator[tuple[str, str]]:
-    for category, label, line in _LABELLED.findall(without_blocks(text)):
-        role = role_of(category or label)
+    prose = without_blocks(text)
+    lines = [(category or label, line) for category, label, line in _LABELLED.findall(prose) if line.strip("*")]
+    for label, line in lines + [(label, items.rstrip()) for label, items in _LABELLED_LIST.findall(prose)]:
+        role = role_of(label)
         if role and role != "options":
             yield ("rejected" if role == "alternatives" else role), line
 
@@ -88,4 +91,4 @@ def _joined(group: Sequence[Section]) -> str:
     first, *rest = group
     subject = first.heading if first.heading.lower().startswith("why not") else first.heading.partition(":")[2]
     parts = [subject.strip(), first.text, *(f"{section.heading}:\n{section.text}" for section in rest)]
-    return _COMMENT.sub("", "\n\n".join(filter(None, parts))).strip()
+    return without_comments("\n\n".join(filter(None, parts))).strip()

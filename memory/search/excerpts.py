@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 from datetime import date
 
+from groundwire.memory.notes.markdown import without_comments
 from groundwire.memory.notes.note import Check, Note, Section
 from groundwire.memory.search.standing import has_expired
 from groundwire.memory.search.terms import terms
-from groundwire.memory.search.text.visible import without_comments
 
 _BYTES_IN_A_TOKEN = 4
 _SHORTEST_ITEM = 32

@@ -160,6 +160,8 @@ def contradictions(draft: NoteDraft, candidates: Sequence[Note]) -> list[tuple[N
 
 def near_duplicates(draft: NoteDraft, candidates: Sequence[Note]) -> list[Flag]:
     new = statements_of(draft.body)
+    if len(vocabulary(new)) < SELF_CONTAINED_WORDS:
+        return []
     return [
         Flag("duplicate", f"[[{note.id}]] ({note.status}) says nearly the same.")
         for note in candidates

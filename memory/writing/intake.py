@@ -1,6 +1,6 @@
 """Carry out the gate's decision about an admitted draft."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -81,6 +81,11 @@ def _create(
 ) -> WriteResult:
     conflicts = contradictions(draft, candidates)
     flags = [*(flag for _, flag in conflicts), *near_duplicates(draft, candidates), *_text_flags(draft, lookup)]
+    replaced = [require_note(link.target, lookup) for link in draft.links if link.type == "supersedes"]
+    flags += _succession_flags(replaced, has_anchors=bool(draft.anchors))
+    # Without them, replacing a decision would leave its files with nothing to govern them.
+    inherited = tuple(dict.fromkeys(anchor for old in replaced for anchor in old.anchors))
+    draft = replace(draft, anchors=draft.anchors or inherited)
     if not draft.links and not any(map(lookup, _wikilinks(draft))):
         if neighbour := nearest_note(draft, candidates):
             draft = replace(draft, links=(Link("related_to", neighbour.id),))
@@ -90,8 +95,18 @@ def _create(
     note_id, path = create_note(revision, draft, author, {"contradicts": [note.id for note, _ in conflicts]})
     if author.kind == "person":
         _retire_replaced(revision, draft, note_id, lookup)
-    waits = author.kind == "agent" and any(link.type == "supersedes" for link in draft.links)
+    waits = author.kind == "agent" and replaced
     return WriteResult("proposed" if waits else "created", note_id, path, tuple(flags))
+
+
+def _succession_flags(replaced: Sequence[Note], *, has_anchors: bool) -> Iterator[Flag]:
+    for old in replaced:
+        if old.anchors and not has_anchors:
+            yield Flag("notice", f"It takes over the anchors of [[{old.id}]]: {', '.join(old.anchors)}.")
+        if old.checks:
+            yield Flag("notice", f"The checks of [[{old.id}]] end with it. Copy those that still hold.")
+        for other in old.superseded_by:
+            yield Flag("contradiction", f"[[{other}]] replaces [[{old.id}]] too. Supersede or demote one of the two.")
 
 
 def _propose(

@@ -6,7 +6,7 @@ from typing import Any
 
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import decode
-from groundwire.memory.notes.fields import as_list, word_key
+from groundwire.memory.notes.fields import as_list, one_link_each, word_key
 from groundwire.memory.notes.header import header_span, split_header
 
 
@@ -60,7 +60,7 @@ class NoteFile:
         self._text = text
 
     def items(self, key: str) -> list[Any]:
-        return as_list(self.get(key) or [])
+        return (one_link_each if key == "links" else as_list)(self.get(key) or [])
 
     def add(self, key: str, items: Sequence[Any]) -> None:
         if new := [item for item in items if item not in self.items(key)]:

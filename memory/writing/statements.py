@@ -9,11 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from groundwire.memory.notes.markdown import split_blocks, split_sections, without_blocks
+from groundwire.memory.notes.markdown import split_blocks, split_sections, without_blocks, without_comments
 from groundwire.memory.notes.note import Section
 from groundwire.memory.notes.roles import role_of
 from groundwire.memory.search.terms import is_unspaced, word_terms
-from groundwire.memory.search.text.visible import without_comments
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[。！？；]")
 _TOKEN = re.compile(

@@ -12,6 +12,7 @@ from groundwire.foundation.errors import UsageError
 from groundwire.memory.anchors.anchor import Anchor, read_anchor
 from groundwire.memory.anchors.mentions import mentioned_anchors
 from groundwire.memory.notes.layout import RULES
+from groundwire.memory.notes.markdown import without_comments
 from groundwire.memory.notes.note import Note, Origin, Problem
 from groundwire.memory.notes.overlays import lay_over, overlay_path, record_path
 from groundwire.memory.notes.parse import MAX_NOTE_BYTES, parse_note
@@ -22,7 +23,6 @@ from groundwire.memory.search.index.database import write_meta
 from groundwire.memory.search.index.filters import as_list
 from groundwire.memory.search.index.sources import Snapshot
 from groundwire.memory.search.text.fields import Fields, fields_of
-from groundwire.memory.search.text.visible import without_comments
 
 _TABLES_OF_A_NOTE = ("records", "texts", "names", "facets", "links", "anchors")
 # Past this many changed terms, one pass over all is faster than a lookup for each.

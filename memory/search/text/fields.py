@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from groundwire.memory.anchors.anchor import Anchor, is_glob
+from groundwire.memory.notes.markdown import without_comments
 from groundwire.memory.notes.note import Note
 from groundwire.memory.search.terms import term_string, terms
-from groundwire.memory.search.text.visible import without_comments
 
 _GIST_TERMS = 60
 _GIST_CHARACTERS = 15 * _GIST_TERMS

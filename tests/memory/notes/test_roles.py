@@ -58,3 +58,9 @@ def test_an_invariants_section_makes_a_note_critical(heading):
 
 def test_an_unfilled_template_states_nothing():
     assert not parsed("## Invariants\n\n<!-- What must stay true. -->\n")[0].critical
+
+
+@pytest.mark.parametrize("label", ["**Invariants**\n", "**Invariants:**", "Invariants:"])
+def test_a_label_over_a_list_counts_as_a_heading(label):
+    note = parsed(f"# T\n\n{label}\n- Ink is\n  black.\n- Paper is white.\n\nOther words.\n")[0]
+    assert note.invariants == "- Ink is\n  black.\n- Paper is white."

@@ -159,3 +159,8 @@ def test_a_merge_says_where_it_did_less_than_was_asked(memory):
     assert "keeps its expiry" in memory.add("Stock holds", HOLD, expires="2099-01-01").flags[0].message
     memory.write({"adr/0003-ink.md": "# Ink\n\nStatus: proposed\n"})
     assert "is a draft" in memory.add("Ink", "Ink is bought by the litre.").flags[0].message
+
+
+def test_two_short_answers_are_not_called_duplicates(memory):
+    memory.add("Gift wrap", "Yes.")
+    assert "duplicate" not in kinds(memory.add("Night delivery", "Yes."))

@@ -151,3 +151,21 @@ def test_rejecting_a_proposal_by_its_title_cannot_hit_the_note_that_it_would_joi
     memory.add("Stock holds", "Staff may end a hold.", agent("run-1"))
     with pytest.raises(UsageError, match="could mean"):
         memory.vault.demote("Stock holds")
+
+
+def test_a_successor_without_anchors_governs_what_the_old_note_did(memory):
+    new = memory.add("Overselling", "Stock may be negative.", supersedes="holds")
+    assert [note.id for note in memory.library.governing("depot/a.sql")] == [new.id]
+
+
+def test_superseding_tells_of_checks_that_end_and_of_a_rival_successor(memory):
+    first = memory.add("Pacing", "A short pause is fine.", supersedes="checked")
+    second = memory.add("Waiting", "Poll with a timer.", supersedes="checked")
+    assert "checks of [[checked]] end" in first.flags[0].message
+    assert f"[[{first.id}]] replaces [[checked]] too" in second.flags[-1].message
+
+
+def test_links_grouped_by_type_are_read_and_kept(memory):
+    memory.write({".memory/notes/map.md": "---\nlinks:\n  depends_on: [holds, checked]\n---\n"})
+    memory.vault.update("map", NoteChange(remove_links=("holds",)))
+    assert [(link.type, link.target) for link in memory.get("map").links] == [("depends_on", "checked")]
