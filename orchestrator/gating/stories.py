@@ -6,6 +6,11 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from groundwire.foundation.errors import UsageError
+from groundwire.foundation.globs import Globs
+from groundwire.foundation.snapshots import snapshot
+from groundwire.orchestrator.gating.base import base_settings
+from groundwire.orchestrator.plans.plan import Stage
+from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.settings import SETTINGS_FILE
 from groundwire.verdicts.browser.driver import browser_obstacles
 from groundwire.verdicts.comparison.trees import Tree
@@ -14,6 +19,20 @@ from groundwire.verdicts.settings import BrowserSettings
 from groundwire.verdicts.stories.captures import Browsing
 from groundwire.verdicts.stories.parse import parse_story
 from groundwire.verdicts.stories.story import STORIES_FOLDER, Story
+
+
+def story_obstacles(project: Project, base: str, stage: Stage, *, guided: bool) -> tuple[str, ...]:
+    """What would block the stage's stories whatever the worker does. It starts nothing, so ask before the stage.
+
+    A story that the stage's `specs may change` covers is left out, since the worker may be about to write it.
+    """
+    if not stage.stories:
+        return ()
+    before, now = Tree(project.git, base), Tree(project.git, snapshot(project.git))
+    app, _ = app_settings(base_settings(before, project.settings).settings.gate.e2e, project.settings.gate.e2e)
+    writable = Globs(stage.specs_may_change)
+    names = [name for name in stage.stories if not writable.matches(f"{STORIES_FOLDER}/{_wanted(name)}.md")]
+    return choose_stories(names, before, now, app, guided=guided).obstacles
 
 
 def app_settings(base: BrowserSettings, current: BrowserSettings) -> tuple[BrowserSettings, list[str]]:
@@ -70,9 +89,13 @@ def _story_files(tree: Tree) -> list[str]:
 
 def _find(name: str, paths: Iterable[str]) -> str | None:
     """By name or by path. Of two that differ only in case, the exact one wins."""
-    wanted = _name(PurePosixPath(name.strip("[] ")).as_posix())
+    wanted = _wanted(name)
     alike = [path for path in paths if _loose(_name(path)) == _loose(wanted)]
     return min(alike, key=lambda path: _name(path) != wanted, default=None)
+
+
+def _wanted(name: str) -> str:
+    return _name(PurePosixPath(name.strip("[] ")).as_posix())
 
 
 def _name(path: str) -> str:

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from groundwire.orchestrator.gating.gate import failure_brief
+from groundwire.orchestrator.gating.stories import story_obstacles
+from groundwire.orchestrator.plans.plan import Stage
 from groundwire.orchestrator.project import Project
 from tests.support.cafe import PAGE, STORY, dead_button, is_alive, needs_browser, open_cafe, settings, started_by
 
@@ -39,6 +41,23 @@ def said(result):
 def test_what_is_missing_blocks_and_says_what_to_do(repo, files, story, remedy):
     result = validate(open_cafe(repo, {TOML: settings()} | files), story)
     assert result["verdict"] == "blocked" and remedy in said(result)
+
+
+def foreseen(repo, *stories, guided=False, **stage):
+    stage = Stage(number=1, title="Queue", stories=stories, **stage)
+    return " ".join(story_obstacles(Project.find(repo.root), repo.head, stage, guided=guided))
+
+
+@needs_browser
+def test_what_would_block_a_stage_is_known_before_its_work(repo, monkeypatch):
+    open_cafe(repo, {"specs/stories/bring.md": "## Steps\n- Bring a toaster\n"})
+    assert foreseen(repo, "take-a-ticket") == foreseen(repo, "bring", guided=True) == ""
+    assert "no model" in foreseen(repo, "bring") and "no story `pay`" in foreseen(repo, "pay")
+    assert foreseen(repo, "pay", specs_may_change=("specs/stories/pay.md",)) == ""
+    repo.commit({TOML: settings(start="", browser="/no/such/chromium")})
+    monkeypatch.setitem(sys.modules, "playwright", None)
+    assert all(words in foreseen(repo, "take-a-ticket") for words in ("Set `start`", "/no/such/chromium", "[browser]"))
+    assert foreseen(repo) == ""
 
 
 def test_a_missing_extra_blocks_and_says_what_to_install(repo, monkeypatch):
