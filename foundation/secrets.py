@@ -75,10 +75,6 @@ def mask(text: str) -> str:
     return Masker()(text)
 
 
-def holds_secret(text: str) -> bool:
-    return bool(Masker().spans(text))
-
-
 def _environment_secrets() -> list[tuple[str, str]]:
     names = [name for name in os.environ if is_secret_name(name)]
     return [spelling for name in names for spelling in _spellings(name, os.getenv(name, ""))]

@@ -63,7 +63,7 @@ def autopilot(
 ) -> RunResult:
     """Run every open stage of `plan`, or of the one active plan. Call it again to go on after a stop."""
     path = None if plan is None else os.fspath(plan)
-    job = Job(plan=path, tests_may_change=_globs(tests_may_change), keep_edits=keep_edits, answer=answer)
+    job = Job(plan=path, tests_may_change=_several(tests_may_change), keep_edits=keep_edits, answer=answer)
     return _run(root, job, model, on_progress)
 
 
@@ -85,7 +85,7 @@ def work(
         plan=None if plan is None else os.fspath(plan),
         kind=kind,
         one_stage=True,
-        tests_may_change=_globs(tests_may_change),
+        tests_may_change=_several(tests_may_change),
         keep_edits=keep_edits,
         answer=answer,
     )
@@ -113,14 +113,23 @@ def diagnose(
 
 
 def validate(
-    base: str = "HEAD", *, root: Folder = ".", kind: str = "", tests_may_change: Sequence[str] = ()
+    base: str = "HEAD",
+    *,
+    root: Folder = ".",
+    kind: str = "",
+    tests_may_change: Sequence[str] = (),
+    stories: Sequence[str] = (),
 ) -> GateResult:
     """Gate the work tree against its merge base with `base`. It needs no model."""
     from groundwire.orchestrator.gating import validation
 
     check_kind(kind)
     report, path = validation.validate(
-        Project.find(Path(root)), base, kind=kind, tests_may_change=_globs(tests_may_change)
+        Project.find(Path(root)),
+        base,
+        kind=kind,
+        tests_may_change=_several(tests_may_change),
+        stories=_several(stories),
     )
     return GateResult(
         verdict=report.verdict,
@@ -145,7 +154,7 @@ def search_memory(
     query: str = "", *, root: Folder = ".", anchors: Sequence[str] = (), limit: int = 5
 ) -> list[MemoryHit]:
     """The notes and specs that bear on `query` or `anchors`, best first."""
-    hits = Project.find(Path(root)).library.search(query, anchors=_globs(anchors), limit=limit)
+    hits = Project.find(Path(root)).library.search(query, anchors=_several(anchors), limit=limit)
     return [
         MemoryHit(id=hit.note.id, title=hit.note.title, path=hit.note.path, status=hit.note.status, reasons=hit.reasons)
         for hit in hits
@@ -174,6 +183,6 @@ def _listeners(on_progress: OnProgress) -> list[Listener]:
     return [tell]
 
 
-def _globs(given: Sequence[str]) -> tuple[str, ...]:
-    """A lone string is one pattern. Taken letter by letter, its `*` would permit everything."""
+def _several(given: Sequence[str]) -> tuple[str, ...]:
+    """A lone string is one item. Taken letter by letter, its `*` would permit everything."""
     return (given,) if isinstance(given, str) else tuple(given)

@@ -9,6 +9,7 @@ from groundwire.foundation.errors import Refusal
 from groundwire.memory.notes.note import Note
 from groundwire.memory.search.excerpts import excerpt
 from groundwire.memory.search.library import Library
+from groundwire.modes.shifts.horizontal import horizontal_shift
 
 Trigger = Literal["entry", "touch", "shift", "change", "hold", "search", "acknowledged"]
 
@@ -39,8 +40,11 @@ class Grounding:
         self._read_by_model = set(state.shown)
         self._stamps: dict[str, tuple[int, int] | None] = {}
 
-    def recall(self, trigger: Trigger, text: str = "", files: Sequence[str] = (), anchors: Sequence[str] = ()) -> str:
+    def recall(self, trigger: Trigger, text: str = "", files: Sequence[str] = ()) -> str:
+        """The notes on `files`, on the words of `text`, and on the entities that it names."""
         self._touched.update(files)
+        named = horizontal_shift(text, (), entities=self.library.entities()) if text else None
+        anchors = [f"entity:{name}" for name in named.entities] if named else []
         found = self.library.recall(text, files=files, anchors=anchors, exclude=tuple(self.state.shown))
         self.mark_shown(trigger, [item.note for item in found])
         return _framed("Project memory that bears on this:", [item.text for item in found])

@@ -184,11 +184,11 @@ class Agent:
 
     def _remind_of_tools(self, reply: Reply) -> Step:
         self._idle_replies += 1
-        cause = "was cut off at the output limit" if reply.cut_off else "held no tool call"
-        reminder = f"Your reply {cause}, so nothing happened. Call a tool, or `finish` when you are done."
+        cause = "was cut off, at the output limit or for repeating itself" if reply.cut_off else "held no tool call"
+        reminder = f"Your reply {cause}. So nothing happened. Call a tool, or `finish` when you are done."
         self.transcript.add(Message("user", f"<notice>{reminder}</notice>"))
         if self._idle_replies > MAX_IDLE_REPLIES:
-            remedy = "Raise its `max_output`" if reply.cut_off else "Use a model and server that support tool calling"
+            remedy = "Use a model and server that support tool calling" + ", or raise `max_output`" * reply.cut_off
             raise ToolsUnused(
                 f"{self._idle_replies} replies in a row from {self.model.name} in `{self.skill}` made no tool call; "
                 f"the last {cause}: {shorten(reply.message.text, 120)!r}. {remedy}."

@@ -1,5 +1,6 @@
 """Parse the command line, run one command, and turn every ending into a message and an exit code."""
 
+import atexit
 import gc
 import io
 import os
@@ -11,9 +12,9 @@ from importlib import import_module
 from types import FrameType
 from typing import NoReturn
 
-from groundwire.foundation.version import VERSION
 from groundwire.foundation.display import visible
 from groundwire.foundation.errors import GroundwireError, UsageError
+from groundwire.foundation.version import VERSION
 from groundwire.orchestrator.cli.catalog import COMMANDS, GROUPS
 from groundwire.orchestrator.cli.command import Answer, Command, print_answer
 
@@ -30,6 +31,7 @@ def console() -> int:
     gc.set_threshold(
         50_000, 20, 20
     )  # At the default, collecting takes a fifth of the time to load the model libraries.
+    atexit.register(gc.freeze)  # The last collection frees nothing that the exit does not.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # httpx's own command line: 4 MB, unused.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -13,6 +13,7 @@ from groundwire.orchestrator.providers.deadline import within
 from groundwire.orchestrator.providers.dialects.dialect import Dialect
 from groundwire.orchestrator.providers.endpoint import Endpoint
 from groundwire.orchestrator.providers.faults import EmptyReply, Fault, Kind, classify, failure
+from groundwire.orchestrator.providers.looping import LoopWatch
 from groundwire.orchestrator.providers.messages import Message, Reply
 from groundwire.orchestrator.providers.replies import read_reply
 from groundwire.orchestrator.providers.settings import ModelSettings
@@ -86,11 +87,13 @@ class ChatClient:
             except Exception as error:
                 raise classify(error, time.time()) from error
 
-        pieces = []
+        pieces, watch = [], LoopWatch()
         for piece in within(seconds, stream, Fault(Kind.TIMEOUT, f"no complete reply in {max(seconds, 0):.3g} s")):
             pieces.append(piece)
             if on_text and (text := str(piece.text)):
                 on_text(text)
+            if watch.loops_with(str(piece.text)):
+                break  # With no finish reason, the reply counts as cut off.
         if not pieces:
             raise classify(EmptyReply(), time.time())
         return pieces

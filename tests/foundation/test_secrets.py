@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groundwire.foundation.dotenv import parse_variables
-from groundwire.foundation.secrets import PLACEHOLDER, Masker, holds_secret, mask
+from groundwire.foundation.secrets import PLACEHOLDER, Masker, mask
 
 RANDOM = "q7Rw2LmZ9xTb4Vn8Kc3Hd6Jf1Gs5Py0AeUoi"
 KEYS = [
@@ -60,7 +60,7 @@ def test_a_credential_is_masked_by_its_place(setting):
 
 @pytest.mark.parametrize("code", ORDINARY)
 def test_ordinary_code_is_left_readable(code):
-    assert not holds_secret(code)
+    assert mask(code) == code
 
 
 @pytest.mark.parametrize(
@@ -82,8 +82,7 @@ def test_a_known_value_is_masked_and_xml_and_json_stay_valid(monkeypatch):
     assert json.loads(mask(json.dumps([value]))) == [PLACEHOLDER]
 
 
-def test_a_projects_env_files_add_values_but_not_words(repo, monkeypatch):
-    monkeypatch.setenv("ODD_NAME", "from-the-settings")
+def test_a_projects_env_files_add_values_but_not_words(repo):
     repo.write(
         {
             ".env": f"export DB_PASSWORD=postgres\r\nHOST=library.internal\r\nMAPS={RANDOM} # ours\r\n".encode(
@@ -93,8 +92,8 @@ def test_a_projects_env_files_add_values_but_not_words(repo, monkeypatch):
             ".env.example": "SESSION_SECRET=put-something-here",
         }
     )
-    masker = Masker.for_project(repo.root, ["ODD_NAME"])
-    assert {masker(text) for text in (RANDOM, "correct horse battery", "from-the-settings")} == {PLACEHOLDER}
+    masker = Masker.for_project(repo.root)
+    assert {masker(text) for text in (RANDOM, "correct horse battery")} == {PLACEHOLDER}
     assert masker("DB_PASSWORD=postgres") == f"DB_PASSWORD={PLACEHOLDER}"
     assert masker(plain := "import postgres; library.internal; put-something-here") == plain
 

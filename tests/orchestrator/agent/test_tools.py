@@ -167,3 +167,12 @@ def test_no_secret_reaches_the_model_or_the_run_folder(parking):
     assert not any(token in text for text in told)
     stored = [path for path in (parking.root / ".groundwire").rglob("*") if path.is_file()]
     assert [path for path in stored if token.encode() in path.read_bytes()] == []
+
+
+def test_an_entity_that_the_stage_names_raises_its_notes(parking):
+    rule = note("residents", "Neighbours go free", "No charge within the ward.", "x").replace("file:x", "entity:Permit")
+    parking.commit({".memory/residents.md": rule, PLAN: PLAN_HEAD + "- [ ] List the expired permits\n"})
+    cast = Cast(prepare=[stop])
+    with pytest.raises(Stop):
+        run(parking, cast)
+    assert "No charge within the ward." in cast["prepare"].requests[0].text

@@ -84,13 +84,13 @@ def test_a_script_that_signals_its_own_group_still_reports(tmp_path):
 
 
 def test_commands_get_no_secret_variables_unless_listed(tmp_path, monkeypatch):
-    for name in ("OPENAI_API_KEY", "PGPASSWORD", "LISTED_TOKEN", "ODD_NAME", "TOKENIZERS_PARALLELISM"):
+    for name in ("OPENAI_API_KEY", "PGPASSWORD", "LISTED_TOKEN", "TOKENIZERS_PARALLELISM"):
         monkeypatch.setenv(name, "x")
     monkeypatch.setenv("DATABASE_URL", f"postgres://app:{KEY}@db/loans")
-    runner = CommandRunner(tmp_path, SandboxSettings(env=("LISTED_TOKEN",)), mask, ["ODD_NAME"])
+    runner = CommandRunner(tmp_path, SandboxSettings(env=("LISTED_TOKEN",)), mask)
     names = set(runner.run("env | cut -d= -f1", seconds=30, env={"GIVEN_TOKEN": "y"}).output.split())
     assert names >= {"LISTED_TOKEN", "TOKENIZERS_PARALLELISM", "GIVEN_TOKEN", "PATH"}
-    assert names.isdisjoint({"OPENAI_API_KEY", "PGPASSWORD", "DATABASE_URL", "ODD_NAME"})
+    assert names.isdisjoint({"OPENAI_API_KEY", "PGPASSWORD", "DATABASE_URL"})
     assert "[sandbox] env" in runner.run("set -u; echo $PGPASSWORD", seconds=30).output
 
 
