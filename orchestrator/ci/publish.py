@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from groundwire.foundation.errors import GroundwireError
 from groundwire.foundation.snapshots import changes, patch, snapshot
 from groundwire.orchestrator.ci import artifacts, github
 from groundwire.orchestrator.ci.junit import Case, junit_xml
@@ -23,20 +24,19 @@ def publish(project: Project, result: RunResult, folder: Path | None = None) -> 
     run = Run(project.root, Path(result.report).parent, project.mask)
     summary = summarize(run.events())
     text = render_report(summary)
-    steps = [partial(_tell_github, project, result, summary, text)]
-    steps += [partial(_gather_run, project, run, summary, text, folder)] if folder else []
-    warnings = [failure for step in steps if (failure := _failure_of(step))]
-    command = project.settings.runs.notify
-    failure = notify(command, project.root, result) if command and result.outcome != "green" else None
-    return [*warnings, failure] if failure else warnings
+    steps: list[Callable[[], str | None]] = [partial(_tell_github, project, result, summary, text)]
+    if folder:
+        steps.append(partial(_gather_run, project, run, summary, text, folder))
+    if (command := project.settings.runs.notify) and result.outcome != "green":
+        steps.append(partial(notify, command, project.root, result))
+    return [failure for step in steps if (failure := _failure_of(step))]
 
 
-def _failure_of(step: Callable[[], None]) -> str | None:
+def _failure_of(step: Callable[[], str | None]) -> str | None:
     try:
-        step()
-    except OSError as error:
+        return step()
+    except (GroundwireError, OSError) as error:
         return f"The output for CI was not written: {error}"
-    return None
 
 
 def _tell_github(project: Project, result: RunResult, summary: RunSummary, text: str) -> None:
@@ -73,7 +73,8 @@ def _gather_run(project: Project, run: Run, summary: RunSummary, text: str, fold
     }
     if summary.spec_patch:
         files["specs.patch"] = (project.root / summary.spec_patch).read_bytes()
-    if changes(project.git, "HEAD", now := snapshot(project.git)):
+    # A run that began no stage owns nothing in the tree, which may be the user's own.
+    if summary.stages and changes(project.git, "HEAD", now := snapshot(project.git)):
         files["uncommitted.patch"] = project.mask(patch(project.git, "HEAD", now)).encode()
     gates = [(project.root / gate.report).parent for stage in summary.stages for gate in stage.gates]
     artifacts.gather(folder, files, {gate.name: gate for gate in gates})

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 
 from groundwire.foundation.errors import MissingExtra, UsageError
+from groundwire.orchestrator.cli.artifacts import add_artifacts_option
 from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.track.job import Job
@@ -30,7 +31,7 @@ def _tracks_arguments(parser: ArgumentParser) -> None:
         "--jobs", type=_count, metavar="N", help=f"tracks at a time; default: {DEFAULT_JOBS}, or all with --temporal"
     )
     parser.add_argument("--merge", action="store_true", help="merge the green branches on a new one, and gate it")
-    parser.add_argument("--push", action="store_true", help="push each track's branch at its end")
+    parser.add_argument("--push", action="store_true", help="push each branch at its end, the merge's too")
     parser.add_argument("--temporal", metavar="ADDRESS", help="hand the stages to the workers of this server")
     parser.add_argument("--queue", metavar="NAME", help=f"the workers' task queue; default: {DEFAULT_QUEUE}")
     parser.add_argument(
@@ -42,10 +43,12 @@ def _tracks_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--keep-edits", action="store_true", help="make your edits in a worktree part of its stage")
     parser.add_argument("--answer", default="", metavar="TEXT", help="reply to the question that stopped one PLAN")
+    add_artifacts_option(parser)
 
 
 def _tracks(arguments: Namespace) -> Answer:
-    from groundwire.orchestrator.tracks.running import line_up, local_driver, run_tracks
+    from groundwire.orchestrator.tracks.lineup import line_up
+    from groundwire.orchestrator.tracks.running import local_driver, run_tracks
     from groundwire.orchestrator.tracks.view import describe_tracks, watching
 
     remote = arguments.temporal is not None
@@ -55,7 +58,7 @@ def _tracks(arguments: Namespace) -> Answer:
         raise UsageError("--queue goes with --temporal.")
     permitted = tuple(arguments.tests_may_change)
     job = Job(tests_may_change=permitted, keep_edits=arguments.keep_edits, answer=arguments.answer, push=arguments.push)
-    lineup = line_up(Project.find(), arguments.plans, job)
+    lineup = line_up(Project.find(), arguments.plans, job, artifacts=arguments.artifacts)
     with watching(lineup.names) as view, ExitStack() as stack:
         if remote:
             from groundwire.orchestrator.tracks.temporal.dispatch import temporal_driver

@@ -110,7 +110,16 @@ def read_check(fields: Sequence[Field], remarks: Remarks) -> str:
         if not found and not field.value:
             remarks.warn(field.item.line, "`check` is empty, so only the project's gate judges the stage.")
         commands += found
-    return commands[0] if len(commands) == 1 else " && ".join(map(_grouped, commands))
+    return all_of(commands)
+
+
+def all_of(commands: Sequence[str]) -> str:
+    """One shell command that succeeds only if each of `commands` would by itself."""
+    if len(commands) == 1:
+        return commands[0]
+    if any(re.search(r"\bset\s+-", command) for command in commands):  # A shell ignores `set -e` to the left of `&&`.
+        return "\n".join(f"( {command}\n); [ $? = 0 ] || exit 1" for command in commands)
+    return " && ".join(map(_grouped, commands))
 
 
 def _letters(text: str) -> str:

@@ -12,6 +12,7 @@ from groundwire.orchestrator.plans.plan import Format
 from groundwire.orchestrator.plans.remarks import Remarks
 from groundwire.orchestrator.plans.status import StatusLine, find_status
 
+FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000
 MAX_LINE = 20_000
 
@@ -42,6 +43,7 @@ def read_layout(content: bytes, path: str) -> Layout:
         if "\x1b" in line:
             remarks.warn(number, "the line holds a terminal's colour codes, which can hide a heading or a box.")
     header, _, body_line, problems = split_header(document.text, path)
+    _require_known_format(str(header.get("format", "")), path)
     if problems and body_line == 1:
         raise remarks.error(problems[0].line, "the header is never closed. End it with a line of ---.")
     for number, line in enumerate(lines[: body_line - 1], 1):
@@ -56,3 +58,10 @@ def read_layout(content: bytes, path: str) -> Layout:
     return Layout(
         document, title if isinstance(title, str) else "", status_line, outline, plan_format, sections, remarks
     )
+
+
+def _require_known_format(version: str, path: str) -> None:
+    if re.fullmatch(r"[0-9]{1,9}", version) and int(version) > FORMAT_VERSION:
+        raise UsageError(
+            f"{path} is in plan format {version}, and this version reads {FORMAT_VERSION}. Upgrade Groundwire."
+        )

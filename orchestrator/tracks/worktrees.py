@@ -1,6 +1,7 @@
 """A worktree and a branch for each track. The user's own checkout is only ever read."""
 
 import os
+import shlex
 import shutil
 from itertools import count
 from pathlib import Path
@@ -9,6 +10,7 @@ from filelock import FileLock
 
 from groundwire.foundation.errors import Blocked, UsageError
 from groundwire.foundation.git import Git
+from groundwire.memory.notes.layout import VAULT
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.plans.reading import read_plan
 from groundwire.orchestrator.project import Project
@@ -86,6 +88,14 @@ def furnish(project: Project, root: Path, plan: Plan) -> Project:
     return Project.find(root)
 
 
+def lag_warnings(project: Project, root: Path) -> list[str]:
+    """Says so if the worktree lacks commits of the user's, who may expect it to have their latest fix."""
+    head = project.require_commit()
+    if Git(root).succeeds("merge-base", "--is-ancestor", head, "HEAD"):
+        return []
+    return [f"The track lacks your latest commits. If it needs them: git -C {shlex.quote(str(root))} merge {head[:12]}"]
+
+
 def _place(git: Git, name: str) -> Path:
     common = git.location("--git-common-dir")
     return checkouts_folder("worktrees", (common.parent if common.name == ".git" else common).name, str(common)) / name
@@ -117,12 +127,15 @@ def _reuse(project: Project, root: Path, name: str) -> Path:
 
 
 def _catch_up(project: Project, git: Git, name: str) -> None:
-    """A branch with no work of its own, as after it was merged, starts again from the user's HEAD."""
+    """A branch with no work of its own, as after it was merged, starts again from the user's HEAD.
+
+    The notes that a stop left are not work: the user's new commit may be the very fix that the track waits for.
+    """
     head = project.require_commit()
-    behind = git.resolve("HEAD") != head and git.succeeds("merge-base", "--is-ancestor", "HEAD", head)
-    if behind and not dirty_paths(git):
+    idle = git.succeeds("merge-base", "--is-ancestor", "HEAD", head)
+    idle = idle and all(path.startswith(f"{VAULT}/") for path in dirty_paths(git))
+    if idle and git.succeeds(*NO_HOOKS, "merge", "--quiet", "--ff-only", "--no-autostash", head):
         forget_carried(git, name)
-        git.output(*NO_HOOKS, "merge", "--quiet", "--ff-only", head)
 
 
 def _vacate(root: Path) -> Path:

@@ -61,6 +61,8 @@ def _copy_if_newer(source: Path, target: Path) -> None:
 
 def _mirror_personal_notes(source: Path, target: Path) -> None:
     """A track never writes one, so the user's are the whole truth. The folder ignores itself, if a vault made it."""
+    if target.resolve() == source.resolve():  # The vault is a link to a folder that both share.
+        return
     shutil.rmtree(target, ignore_errors=True)
     if source.is_dir():
         target.mkdir(parents=True)

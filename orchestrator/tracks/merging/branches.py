@@ -1,5 +1,7 @@
 """Merge one branch into a worktree, wholly or not at all."""
 
+from collections.abc import Sequence
+
 from groundwire.foundation.errors import Blocked
 from groundwire.foundation.git import Git
 from groundwire.foundation.textfile import write_atomically
@@ -22,6 +24,21 @@ def abandon_cut_off_merge(git: Git) -> None:
     message = git_dir / "MERGE_MSG"
     if (git_dir / "MERGE_HEAD").exists() and message.exists() and _TRAILER.encode() in message.read_bytes():
         git.output("reset", "--quiet", "--hard")
+
+
+def drop_abandoned_merges(git: Git, head: str, tracks: Sequence[str]) -> None:
+    """Start again from `head` if an earlier call merged a commit that it and the `tracks` no longer have."""
+    current = [head, *filter(None, (git.resolve(f"refs/heads/{track}") for track in tracks))]
+    log = ("rev-list", "--first-parent", "HEAD", *(f"^{commit}" for commit in current))
+    ours = git.text(*log, "--merges", f"--grep=^{_TRAILER}: ").split()
+    if not ours or not git.text("rev-list", "--max-count=1", *(f"{commit}^2" for commit in ours), "--not", *current):
+        return
+    if git.text(*log).split() != ours:
+        raise Blocked(
+            f"The merge in {git.root} holds an abandoned version of a track, and commits of yours. "
+            f"Save what you need, run `git reset --hard {head[:12]}` there, and the same command merges again."
+        )
+    git.output("reset", "--quiet", "--hard", head)
 
 
 def merge_branch(git: Git, revision: str, label: str) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from groundwire.memory.notes.layout import origin_of
 from groundwire.memory.writing.merging import merge_text
 from groundwire.memory.writing.notefile import NoteFile
 from groundwire.orchestrator.plans.parse import parse_plan
+from groundwire.orchestrator.plans.plan import Stage
 from groundwire.orchestrator.plans.ticks import set_status, tick, without_progress
 
 
@@ -32,17 +33,24 @@ def merge_document(path: str, base: bytes | None, ours: bytes, theirs: bytes) ->
 
 
 def merge_plan(path: str, base: bytes | None, ticked: bytes, edited: bytes) -> bytes | None:
-    """`edited` with the ticks of `ticked`, provided that ticking is all that the track did to it."""
+    """`edited` with the ticks that `ticked` added to `base`, provided that ticking is all that the track did to it."""
     if base is not None and without_progress(base, path) != without_progress(ticked, path):
         return _merge_lines(base, ticked, edited)
     theirs, merged = parse_plan(ticked, path), edited
-    done = [stage.title for stage in theirs.stages if stage.done]
+    done_before = {stage.number for stage in parse_plan(base, path).stages if stage.done} if base else set()
+    new_ticks = [stage for stage in theirs.stages if stage.done and stage.number not in done_before]
     for stage in parse_plan(edited, path).stages:
-        if stage.title in done:
-            done.remove(stage.title)
-            merged = merged if stage.done else tick(merged, path, stage.number)
+        if done := next((done for done in new_ticks if _covers(done, stage)), None):
+            new_ticks.remove(done)
+            merged = tick(merged, path, stage.number)
     closed = theirs.status == "completed" and not parse_plan(merged, path).open_stages
     return set_status(merged, path, "completed") if closed else merged
+
+
+def _covers(done: Stage, stage: Stage) -> bool:
+    """A task that was added to a stage after the track closed it has not been run."""
+    tasks = {task.title for task in done.subtasks}
+    return stage.title == done.title and all(task.done or task.title in tasks for task in stage.subtasks)
 
 
 def _merge_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:

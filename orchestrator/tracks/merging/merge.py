@@ -1,28 +1,31 @@
 """Merge green tracks on a branch of their own, and gate them together. No other branch is moved."""
 
-import os
 import shlex
-import time
 from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from groundwire.foundation.errors import Blocked, GroundwireError
 from groundwire.foundation.git import Git
-from groundwire.foundation.state import STATE_FOLDER
-from groundwire.orchestrator.ci import github
-from groundwire.orchestrator.ci.publish import publish_gate
-from groundwire.orchestrator.gating.gate import GateRequest, run_gate, verify_report
-from groundwire.orchestrator.plans.plan import Plan, Stage
+from groundwire.orchestrator.ci.publish import publish
+from groundwire.orchestrator.ci.pushing import push
+from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.project import Project
-from groundwire.orchestrator.runs.events import GateStarted, Outcome, RunEnded
+from groundwire.orchestrator.runs.events import Warned
+from groundwire.orchestrator.runs.lifecycle import end_run, running
+from groundwire.orchestrator.runs.result import result_of
+from groundwire.orchestrator.runs.run import Run, RunInfo
 from groundwire.orchestrator.terminal.lines import Line
 from groundwire.orchestrator.track.admission import named
 from groundwire.orchestrator.track.exclusion import sole_runner_in_tree
 from groundwire.orchestrator.tracks.furnishing.ignored import lend_ignored
-from groundwire.orchestrator.tracks.furnishing.paperwork import with_paperwork
 from groundwire.orchestrator.tracks.furnishing.setup import set_up
-from groundwire.orchestrator.tracks.merging.branches import abandon_cut_off_merge, merge_branch
+from groundwire.orchestrator.tracks.lineup import Lineup
+from groundwire.orchestrator.tracks.merging.branches import abandon_cut_off_merge, drop_abandoned_merges, merge_branch
+from groundwire.orchestrator.tracks.merging.together import TITLE, Verdict, gate_together
 from groundwire.orchestrator.tracks.names import branch_of, merge_name, track_name
 from groundwire.orchestrator.tracks.results import Conflict, MergeResult
 from groundwire.orchestrator.tracks.view import View
@@ -32,50 +35,57 @@ from groundwire.skills.workspace.commits import dirty_paths, require_no_operatio
 _ROW = "merge"
 
 
-class _Verdict(NamedTuple):
-    outcome: Outcome
-    reason: str
-    report: str | None = None
+def merge_tracks(lineup: Lineup, green: Sequence[Plan], view: View) -> MergeResult:
+    """The branch is named for all the tracks, so that one which turns green later joins it.
+
+    The merge is a run, reported and published like a track's.
+    """
+    project, name = lineup.project, merge_name(lineup.names)
+    result = MergeResult(outcome="blocked", reason="", branch=branch_of(name))
+    with ExitStack() as stack:
+        home = project
+        try:
+            check_branch(project, name, "")
+            root = open_worktree(project, name, "")
+            stack.enter_context(sole_runner_in_tree(Git(root)))
+            home = Project(root, project.settings)
+        except (GroundwireError, OSError) as error:
+            result = replace(result, reason=str(error))
+        run = Run.create(home.root, RunInfo(kind="skill", subject=TITLE, branch=result.branch), project.mask)
+        with running(home, run, TITLE, [partial(view.show, _ROW)]):
+            try:
+                result = result if home is project else _merge_and_gate(lineup, green, run, view)
+            except OSError as error:
+                raise Blocked(str(error)) from None
+            end_run(run, result.outcome, result.reason)
+    ended = result_of(run)
+    for warning in publish(home, ended, lineup.artifacts_of(name)):
+        view.show(_ROW, Warned(warning))
+    return replace(result, outcome=ended.outcome, reason=ended.reason)
 
 
-def merge_tracks(
-    project: Project, names: Sequence[str], green: Sequence[Plan], tests_may_change: Sequence[str], view: View
-) -> MergeResult:
-    """`names` are all the tracks, so that one which turns green later joins the same branch."""
-    name = merge_name(names)
-    try:
-        check_branch(project, name, "")
-        git = Git(open_worktree(project, name, ""))
-        with sole_runner_in_tree(git):
-            result = _merge_and_gate(project, git, branch_of(name), green, tests_may_change, view)
-    except (GroundwireError, OSError) as error:
-        result = MergeResult(outcome="blocked", reason=project.mask(str(error)), branch=branch_of(name))
-    if result.outcome == "blocked":
-        github.annotate(project.root, "error", "Groundwire: the merge is blocked", result.reason)
-    view.show(_ROW, RunEnded(result.outcome, result.reason))
-    return result
-
-
-def _merge_and_gate(
-    project: Project, git: Git, branch: str, green: Sequence[Plan], permitted: Sequence[str], view: View
-) -> MergeResult:
+def _merge_and_gate(lineup: Lineup, green: Sequence[Plan], run: Run, view: View) -> MergeResult:
+    git, head, branch = Git(run.root), lineup.project.require_commit(), branch_of(merge_name(lineup.names))
     _require_clean(git)
     before = git.resolve("HEAD")
-    merged, conflicts = _merge_all(git, project.require_commit(), green, view)
-    verdict = _Verdict("blocked", "No track could be merged.")
+    drop_abandoned_merges(git, head, [branch_of(name) for name in lineup.names])
+    merged, conflicts = _merge_all(git, head, green, view)
+    verdict = Verdict("blocked", "No track could be merged.")
     if merged:
-        view.show(_ROW, GateStarted())
-        lend_ignored(project, git.root)
+        lend_ignored(lineup.project, git.root)
         set_up(Project.find(git.root), again=git.resolve("HEAD") != before)
-        stages = [stage for plan in merged.values() for stage in plan.open_stages]
-        verdict = _gate(Project.find(git.root), _request(project, stages, permitted))
+        verdict = gate_together(lineup, list(merged.values()), run)
+    outcome, reason = verdict.outcome, verdict.reason
     if conflicts:
         advice = " ".join(_how_to_resolve(git.root, conflict) for conflict in conflicts)
-        verdict = verdict._replace(outcome="blocked", reason=f"{advice} As for the rest: {verdict.reason}")
-    take = f" To take them: git merge {shlex.quote(branch)}" if verdict.outcome == "green" else ""
+        outcome, reason = "blocked", f"{advice} As for the rest: {reason}"
+    if outcome == "green":
+        reason += f" To take them: git merge {shlex.quote(branch)}"
+        if lineup.job.push and (failure := push(git, branch)):
+            outcome, reason = "blocked", f"{failure} {reason}"
     return MergeResult(
-        outcome=verdict.outcome,
-        reason=verdict.reason + take,
+        outcome=outcome,
+        reason=reason,
         branch=branch,
         worktree=str(git.root),
         commit=git.resolve("HEAD"),
@@ -113,31 +123,4 @@ def _how_to_resolve(root: Path, conflict: Conflict) -> str:
         f"{conflict.branch} conflicts in {named(conflict.files)}, and was left out. "
         f"Run `git -C {shlex.quote(str(root))} merge {shlex.quote(conflict.branch)}`, resolve and commit it, "
         "and the same command goes on."
-    )
-
-
-def _request(project: Project, stages: Sequence[Stage], permitted: Sequence[str]) -> GateRequest:
-    """The base and the permissions are the user's own, whatever the branches now say."""
-    globs = (*permitted, *(glob for stage in stages for glob in stage.tests_may_change))
-    stories = (story for stage in stages for story in stage.stories)
-    return GateRequest(
-        base=with_paperwork(project, None),
-        title="The tracks together",
-        tests_may_change=tuple(dict.fromkeys(globs)),
-        stories=tuple(dict.fromkeys(stories)),
-    )
-
-
-def _gate(merged: Project, request: GateRequest) -> _Verdict:
-    name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
-    path = run_gate(merged, request, merged.root / STATE_FOLDER / "reports" / name)
-    report, intact, current, problems = verify_report(merged, path)
-    if not (report and intact and current):
-        return _Verdict("blocked", f"The gate's report does not verify. {' '.join(problems)}", str(path))
-    publish_gate(merged, report, path)
-    if report.verdict == "green":
-        return _Verdict("green", "The merged tracks pass the gate.", str(path))
-    findings = " ".join(finding.message for finding in report.findings[:3])
-    return _Verdict(
-        report.verdict, f"{findings} Commit a fix in {merged.root}, and the same command gates it.", str(path)
     )

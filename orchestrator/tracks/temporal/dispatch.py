@@ -19,9 +19,10 @@ from groundwire.orchestrator.track.admission import named, paperwork
 from groundwire.orchestrator.track.exclusion import sole_runner_in_tree
 from groundwire.orchestrator.track.trees import commit_paperwork
 from groundwire.orchestrator.tracks.furnishing.paperwork import carry_paperwork
+from groundwire.orchestrator.tracks.lineup import Lineup
 from groundwire.orchestrator.tracks.merging.branches import holds
 from groundwire.orchestrator.tracks.names import branch_of, fingerprint, track_name
-from groundwire.orchestrator.tracks.running import Driver, Lineup
+from groundwire.orchestrator.tracks.running import Driver
 from groundwire.orchestrator.tracks.temporal.claim import Claim, renewed
 from groundwire.orchestrator.tracks.temporal.following import follow
 from groundwire.orchestrator.tracks.temporal.homecoming import joined_result

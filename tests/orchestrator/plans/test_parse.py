@@ -1,5 +1,6 @@
 import codecs
 import contextlib
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -195,3 +196,15 @@ def test_any_text_is_a_plan_or_a_clear_error(pieces):
     with contextlib.suppress(UsageError):
         plan = parse("".join(pieces))
         assert [stage.number for stage in plan.stages] == list(range(1, len(plan.stages) + 1))
+
+
+@pytest.mark.parametrize(("first", "code"), [("false", 1), ("true", 0)])
+def test_a_fenced_check_stops_at_its_first_failure_beside_another_check(first, code):
+    (stage,) = parse(f"- [ ] Go\n  - check:\n    ```\n    {first}\n    true\n    ```\n  - check: false; true\n").stages
+    assert subprocess.run(stage.check, shell=True).returncode == code
+
+
+def test_a_plan_in_a_newer_format_is_refused():
+    assert stages("---\nformat: 1\n---\n- [ ] Go\n") == [("Go", False)]
+    with pytest.raises(UsageError, match=r"p\.md is in plan format 2.*Upgrade"):
+        parse("---\nformat: 2\n---\n- [ ] Go\n")

@@ -5,7 +5,8 @@ import re
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.providers.models import Models
 from groundwire.orchestrator.track.job import Job
-from groundwire.orchestrator.tracks.running import line_up, local_driver, run_tracks
+from groundwire.orchestrator.tracks.lineup import line_up
+from groundwire.orchestrator.tracks.running import local_driver, run_tracks
 from groundwire.orchestrator.tracks.view import PlainView
 from groundwire.testing import ScriptedModel, finish, together
 from tests.support.parking import write
@@ -34,8 +35,8 @@ def builder(**first_steps):
     return [step] * 200
 
 
-def run_plans(repo, *paths, cast=None, jobs=4, merge=False, job=None, **first_steps):
+def run_plans(repo, *paths, cast=None, jobs=4, merge=False, job=None, artifacts=None, **first_steps):
     cast = {"default": ScriptedModel(), "work": ScriptedModel(builder(**first_steps))} | (cast or {})
-    lineup = line_up(Project.find(repo.root), paths, job or Job())
+    lineup = line_up(Project.find(repo.root), paths, job or Job(), models=Models({}, cast), artifacts=artifacts)
     view = PlainView(lineup.names)
-    return run_tracks(lineup, local_driver(lineup, view, Models({}, cast)), view, jobs=jobs, merge=merge)
+    return run_tracks(lineup, local_driver(lineup, view), view, jobs=jobs, merge=merge)

@@ -6,13 +6,18 @@ import pytest
 from groundwire.foundation.git import Git
 from groundwire.orchestrator.plans.reading import read_plan
 from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.providers.models import Models
+from groundwire.orchestrator.track.job import Job
+from groundwire.orchestrator.tracks.lineup import line_up
 from groundwire.orchestrator.tracks.merging.branches import merge_branch
-from groundwire.orchestrator.tracks.merging.documents import merge_document
+from groundwire.orchestrator.tracks.merging.documents import merge_document, merge_plan
 from groundwire.orchestrator.tracks.merging.merge import merge_tracks
 from groundwire.orchestrator.tracks.view import PlainView
 from groundwire.testing import ScriptedModel, finish
+from tests.orchestrator.gating import test_guide as prose
 from tests.orchestrator.tracks.lots import plan, run_plans
-from tests.support.parking import FEES, TEST_FEES
+from tests.support import cafe
+from tests.support.parking import FEES, QUICK_GATE, TEST_FEES
 
 NOTE = ".memory/notes/coins.md"
 MERGE = "groundwire/merge+gates+signs"
@@ -31,10 +36,9 @@ def branches(repo, gates, signs, permit=""):
         repo.git("switch", "--quiet", "main")
 
 
-def merge(repo):
-    names = ["gates", "signs"]
-    plans = [read_plan(repo.root, name) for name in names]
-    return merge_tracks(Project.find(repo.root), names, plans, (), PlainView(names))
+def merge(repo, **options):
+    lineup = line_up(Project.find(repo.root), ["gates", "signs"], Job(), **options)
+    return merge_tracks(lineup, lineup.plans, PlainView(lineup.names))
 
 
 def test_a_conflict_is_reported_and_the_same_command_goes_on_once_it_is_resolved(parking):
@@ -116,3 +120,57 @@ def test_a_repeated_task_is_kept_once_unless_something_refers_to_it(parking):
     parking.git("switch", "--quiet", "groundwire/gates")
     assert merge_branch(Git(parking.root), "groundwire/signs", "signs") == ()
     assert sorted(path.stem for path in parking.root.glob(".memory/tasks/*")) == ["oil-a", "paint-a", "paint-b"]
+
+
+def test_a_stages_check_that_another_track_breaks_is_a_defect_and_is_notified(parking, tmp_path):
+    parking.commit({"groundwire.toml": f"{QUICK_GATE}[runs]\nnotify = 'echo $GROUNDWIRE_BRANCH > {tmp_path}/told'\n"})
+    branches(parking, {"gate.txt": "Open\n"}, {"sign.txt": "P\n"}, "  - check: test ! -e sign.txt\n")
+    result = merge(parking, artifacts=tmp_path / "out")
+    assert result.outcome == "defect" and "`test ! -e sign.txt`" in result.reason
+    assert (tmp_path / "told").read_text() == f"{MERGE}\n"
+    assert "<failure" in (tmp_path / "out/merge+gates+signs/junit.xml").read_text()
+
+
+def test_a_merge_that_cannot_begin_is_notified_too(parking, tmp_path):
+    parking.commit({"groundwire.toml": f"{QUICK_GATE}[runs]\nnotify = 'echo $GROUNDWIRE_OUTCOME > {tmp_path}/told'\n"})
+    branches(parking, {"gate.txt": "Open\n"}, {"sign.txt": "P\n"})
+    parking.git("switch", "--quiet", "--create", MERGE)
+    assert "is checked out in" in merge(parking).reason and (tmp_path / "told").read_text() == "blocked\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("own_commit", [False, True])
+def test_a_track_that_was_thrown_away_does_not_stay_in_the_merge(parking, own_commit):
+    branches(parking, {"gate.txt": "Open\n"}, {"wrong.txt": "P\n"})
+    worktree = merge(parking).worktree
+    if own_commit:
+        parking.git("-C", worktree, "commit", "--allow-empty", "--message", "Mine")
+    parking.git("switch", "--quiet", "--force-create", "groundwire/signs", "main")
+    parking.commit({"right.txt": "P\n"})
+    parking.git("switch", "--quiet", "main")
+    result = merge(parking)
+    if own_commit:
+        assert "abandoned version" in result.reason and parking.git("log", "-1", "--format=%s", MERGE) == "Mine"
+    else:
+        assert result.outcome == "green"
+        assert parking.git("diff", "--name-only", "main", MERGE).split() == ["gate.txt", "right.txt"]
+
+
+@pytest.mark.slow
+@cafe.needs_browser
+def test_a_model_walks_the_prose_of_a_story_at_the_merge(repo):
+    cafe.open_cafe(repo, {"groundwire.toml": cafe.settings(), cafe.STORY: prose.PROSE})
+    branches(repo, {"gate.txt": "Open\n"}, {"sign.txt": "P\n"}, "  - story: take-a-ticket\n")
+    result = merge(repo, models=Models({}, {"validate": ScriptedModel(prose.HONEST)}))
+    assert result.outcome == "green" and "The model did" in Path(result.report).read_text()
+
+
+def test_a_task_added_to_a_phase_that_the_track_closed_is_not_ticked():
+    base = b"## Phase 1: Gates\n- [ ] T001 Open\n## Phase 2: Signs\n- [ ] T002 Paint\n"
+    edited = base + b"- [ ] T003 Light\n"
+    assert merge_plan("tasks.md", base, base.replace(b"[ ]", b"[x]"), edited) == edited.replace(b"[ ]", b"[x]", 1)
+
+
+def test_a_stage_that_the_user_reopens_stays_open():
+    merged = merge_plan("p.md", b"- [x] One\n- [ ] Two\n", b"- [x] One\n- [x] Two\n", b"- [ ] One\n- [ ] Two\n")
+    assert merged == b"- [ ] One\n- [x] Two\n"

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from groundwire.foundation.git import Git
+from groundwire.orchestrator.ci.artifacts import check_destination
 from groundwire.orchestrator.runs import events as e
 from groundwire.orchestrator.track.exclusion import sole_runner_of_plan
 from groundwire.orchestrator.track.job import Job
@@ -58,9 +59,11 @@ def test_autopilot_runs_beside_uncommitted_work_and_status_finds_the_run(parking
     assert parking.run("status", "--json").json["runs"][0]["report"] == ran.json["report"]
 
 
-def test_a_track_that_cannot_be_set_up_ends_with_a_report(parking):
+def test_a_track_that_cannot_be_set_up_ends_with_a_report(parking, tmp_path):
     parking.commit({"groundwire.toml": f'{QUICK_GATE}[tracks]\nsetup = "exit 7"\n'})
-    (track,) = run_plans(parking, "fees").tracks
+    parking.write({"diary.txt": "Mine\n"})
+    (track,) = run_plans(parking, "fees", artifacts=tmp_path / "out").tracks
+    assert (tmp_path / "out/fees/report.md").exists() and not (tmp_path / "out/fees/uncommitted.patch").exists()
     assert track.outcome == "blocked" and "exit code 7" in Path(track.report).read_text()
 
 
@@ -72,6 +75,7 @@ def test_a_track_that_cannot_be_set_up_ends_with_a_report(parking):
         (["fees", "gates"], "No model is set"),
         (["fees", "gates", "--answer", "Blue"], "one track"),
         (["fees", "--jobs", "0"], "from 1 to 100"),
+        (["fees", "--push"], "--push needs a remote"),
         (["fees", "--queue", "night"], "goes with --temporal"),
     ],
 )
@@ -150,3 +154,19 @@ def test_a_signal_stops_every_track_and_the_same_command_goes_on(parking, how):
         assert children and not any(child.is_running() for child in children)
         assert parking.run("tracks", "gates", "signs").code == 0
         assert len(server.asked("prepare")) == 2
+
+
+@pytest.mark.slow
+def test_branches_reach_a_relative_remote_and_the_same_command_refills_the_artifacts(parking):
+    parking.git("init", "--quiet", "--bare", "../hub.git")
+    parking.git("remote", "add", "origin", "../hub.git")
+    parking.commit({"plans/signs.md": plan("signs")})
+    out, stop = parking.root / "out", together(write("half.txt", "Begun\n"), finish(question="Which colour?"))
+    assert run_plans(parking, "signs", job=Job(push=True), artifacts=out, signs=stop).outcome == "blocked"
+    assert "+Begun" in (out / "signs/uncommitted.patch").read_text()
+    check_destination(out)
+    result = run_plans(parking, "signs", job=Job(push=True, answer="Teal"), artifacts=out, merge=True)
+    assert result.outcome == "green" and not (out / "signs/uncommitted.patch").exists()
+    branches = ("groundwire/signs", "groundwire/merge+signs")
+    assert parking.git("-C", "../hub.git", "rev-parse", *branches) == parking.git("rev-parse", *branches)
+    assert not parking.git("status", "--porcelain")

@@ -6,9 +6,10 @@ import sys
 import pytest
 
 from groundwire.foundation.errors import Blocked, UsageError
+from groundwire.memory.notes.layout import PERSONAL
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.tracks.furnishing.own_code import own_code_variables
-from groundwire.orchestrator.tracks.worktrees import track_project, worktree_roots
+from groundwire.orchestrator.tracks.worktrees import lag_warnings, track_project, worktree_roots
 from tests.orchestrator.tracks.lots import plan
 from tests.support.parking import PLAN, QUICK_GATE
 
@@ -154,3 +155,31 @@ def test_python_in_a_worktree_imports_its_code_and_not_the_checkouts(parking, mo
     imported = subprocess.check_output([sys.executable, "-B", "-c", "import rates"], env=env, text=True)
     assert imported.strip() == str(track.root / "src/rates.py")
     assert own_code_variables(Project.find(parking.root).git) == {}
+
+
+def test_a_worktree_deleted_before_its_first_commit_gets_the_paperwork_again(parking):
+    parking.write({"plans/gates.md": plan("gates")})
+    shutil.rmtree(opened(parking, "gates").root)
+    assert (opened(parking, "gates").root / "plans/gates.md").read_text() == plan("gates")
+
+
+def test_a_fix_reaches_a_track_with_no_work_and_one_with_work_is_told_of_it(parking):
+    track, project = opened(parking), Project.find(parking.root)
+    (track.root / ".memory/stopped.md").write_text("# Stopped\n")
+    parking.commit({"fix.txt": "Mended\n"})
+    assert (opened(parking).root / "fix.txt").exists() and (track.root / ".memory/stopped.md").exists()
+    assert not lag_warnings(project, track.root)
+    (track.root / "half.txt").write_text("Begun\n")
+    parking.commit({"later.txt": "Mended\n"})
+    assert not (opened(parking).root / "later.txt").exists()
+    assert f"merge {parking.head[:12]}" in lag_warnings(project, track.root)[0]
+
+
+def test_personal_notes_in_a_linked_vault_are_left_alone(parking, tmp_path):
+    vault = (parking.root / ".memory").rename(tmp_path / "vault")
+    (parking.root / ".memory").symlink_to(vault)
+    parking.git("add", "--all")
+    parking.git("commit", "--message", "Share the vault")
+    parking.write({f"{PERSONAL}/mine.md": "# Mine\n"})
+    opened(parking)
+    assert parking.read(f"{PERSONAL}/mine.md") == "# Mine\n"
