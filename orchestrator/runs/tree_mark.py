@@ -17,7 +17,6 @@ FORMAT_VERSION = 1
 
 _BEAT_SECONDS = 0.25
 _AFTERLIFE_NANOSECONDS = 1_500_000_000  # A command can outlive the last beat while it is being ended.
-_NEVER = 2**63
 
 
 class Mark(Struct):
@@ -34,7 +33,7 @@ class Mark(Struct):
 
 
 class TreeMark:
-    """A file is the run's work if it changed while the run was changing the tree. All times are the file system's."""
+    """A file is the run's work if it changed inside `changing`. After a kill there, file times tell."""
 
     def __init__(self, git: Git, folder: Path) -> None:
         self._git = git
@@ -53,21 +52,26 @@ class TreeMark:
     def edited_by_others(self, now: str) -> list[str]:
         """The paths in the snapshot `now` that the run did not leave so, also if it was killed in mid-change."""
         mark = self.read()
-        last_beat = self._path.stat().st_mtime_ns + _AFTERLIFE_NANOSECONDS if mark.began else 0
-        return self._theirs(mark, now, last_beat)
+        since = self._differing(mark.tree, now)
+        if mark.began:
+            until = self._path.stat().st_mtime_ns + _AFTERLIFE_NANOSECONDS
+            since = [path for path in since if not any(mark.began <= t <= until for t in self._times(mark, path))]
+        return sorted({*mark.theirs, *since})
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        self._save(self.read())
-        self._save(replace(self.read(), began=self._path.stat().st_mtime_ns))
+        before = snapshot(self._git)
+        if theirs := self.edited_by_others(before):  # One that was put back is nobody's any more.
+            theirs = sorted(set(theirs).intersection(self._differing(self.read().base, before)))
+        self._save(mark := replace(self.read(), tree=before, theirs=theirs))
+        self._save(replace(mark, began=self._path.stat().st_mtime_ns))
         over = threading.Event()
         threading.Thread(target=self._beat, args=(over,), daemon=True).start()
         try:
             yield
         finally:
             try:
-                mark, now = self.read(), snapshot(self._git)
-                self._save(replace(mark, tree=now, theirs=self._theirs(mark, now, _NEVER), began=0))
+                self._save(replace(mark, tree=snapshot(self._git), began=0))
             finally:
                 over.set()
 
@@ -78,12 +82,8 @@ class TreeMark:
     def _save(self, mark: Mark) -> None:
         save_record(self._path, mark, FORMAT_VERSION)
 
-    def _theirs(self, mark: Mark, now: str, until: int) -> list[str]:
-        if mark.tree in ("", now):
-            return mark.theirs
-        differing = self._git.paths("diff-tree", "-r", "-z", "--name-only", mark.tree, now)
-        outside = (path for path in differing if not any(mark.began <= t <= until for t in self._times(mark, path)))
-        return sorted({*mark.theirs, *outside})
+    def _differing(self, old: str, new: str) -> list[str]:
+        return [] if old in ("", new) else self._git.paths("diff-tree", "-r", "-z", "--name-only", old, new)
 
     def _times(self, mark: Mark, path: str) -> Iterator[int]:
         """When `path` may have come to differ: its own time, or that of a folder that lost it or was moved here."""

@@ -1,9 +1,11 @@
 """The steps that take one stage from its text to a verdict."""
 
+from groundwire.foundation.errors import Blocked
 from groundwire.foundation.snapshots import changes, snapshot
 from groundwire.orchestrator.agent.pointer import outcome_at, result_at
 from groundwire.orchestrator.gating.gate import GateRequest, run_gate, verify_report
 from groundwire.orchestrator.gating.guide import guide_for
+from groundwire.orchestrator.gating.stories import story_obstacles
 from groundwire.orchestrator.runs.events import Ambiguity, Gated, GateStarted, PassStarted, StageStarted
 from groundwire.orchestrator.track import briefs
 from groundwire.orchestrator.track.decisions import after_brake, gate_signal, work_signal
@@ -27,6 +29,10 @@ def next_stage(track: Track, state: TrackState) -> TrackState:
 
 def prepare(track: Track, state: TrackState) -> TrackState:
     """A scout that runs into a limit costs the worker a map, and no more."""
+    stage = track.stage(state)
+    guided = bool(stage.stories and guide_for(track.session))
+    if obstacles := story_obstacles(track.session.project, track.base(), stage, guided=guided):
+        raise Blocked(" ".join(obstacles))  # The gate would say the same, after the tokens were spent.
     pointer = track.spawn(state, "prepare", briefs.for_prepare(track, state))
     return TrackState(signal="go on", step=state["step"] + 1, map=pointer if pointer["verdict"] == "done" else None)
 

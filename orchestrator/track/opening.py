@@ -31,8 +31,10 @@ def open_run(project: Project, job: Job, plan: Plan | None) -> Opening:
     info = RunInfo(kind="plan" if plan else "task", subject=subject, branch=current_branch(git))
     stopped = find_stopped(project, info, plan, now)
     dirty = differing_paths(git, stopped.mark.base if stopped and not plan else "HEAD", now)
-    if plan and not stopped:
-        dirty = sorted({*dirty, *git.paths("diff-index", "--cached", "--name-only", "-z", "HEAD")})
+    if plan and (staged := sorted(set(git.paths("diff-index", "--cached", "--name-only", "-z", "HEAD")) - set(dirty))):
+        raise UsageError(
+            f"Uncommitted work is in the way, in git's index alone: {named(staged)}. Commit or unstage it."
+        )
     if plan and (submodules := edited_submodules(git)):
         raise UsageError(f"Uncommitted work is in the way, in the submodule {named(submodules)}. Commit it there.")
     stop = Stop(stopped.left, stopped.edited, stopped.mark.head != project.require_commit()) if stopped else None

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
+from groundwire.foundation.errors import UsageError
 from groundwire.foundation.git import Git
 from groundwire.foundation.records import load_record, save_record
 from groundwire.foundation.state import STATE_FOLDER
@@ -19,13 +20,12 @@ class _Tick(Struct):
     plan: str
     stage: int
     before: bytes
-    head: str | None
 
 
 @contextmanager
 def ticked(git: Git, plan: str, stage: int) -> Iterator[None]:
     before = (git.root / plan).read_bytes()
-    save_record(git.root / _FILE, _Tick(plan, stage, before, git.resolve("HEAD")), FORMAT_VERSION)
+    save_record(git.root / _FILE, _Tick(plan, stage, before), FORMAT_VERSION)
     try:
         write_atomically(git.root / plan, tick(before, plan, stage))
         yield
@@ -37,8 +37,16 @@ def settle_tick(git: Git) -> None:
     if not (record := git.root / _FILE).exists():
         return
     made = load_record(record, _Tick, FORMAT_VERSION)
-    if git.resolve("HEAD") == made.head and (path := git.root / made.plan).is_file():
+    if not _is_committed(git, made) and (path := git.root / made.plan).is_file():
         content = path.read_bytes()
         unedited = without_progress(content, made.plan) == without_progress(made.before, made.plan)
         write_atomically(path, made.before if unedited else untick(content, made.plan, made.stage))
     record.unlink()
+
+
+def _is_committed(git: Git, made: _Tick) -> bool:
+    content = git.file_at("HEAD", made.plan)
+    try:
+        return content is not None and tick(content, made.plan, made.stage) == content
+    except UsageError:
+        return False

@@ -3,6 +3,8 @@
 import pytest
 
 from groundwire.foundation.errors import UsageError
+from groundwire.foundation.git import Git
+from groundwire.orchestrator.track.ticking import settle_tick, ticked
 from groundwire.testing import call, finish, together
 from tests.orchestrator.track.test_landing import hook
 from tests.orchestrator.track.test_resuming import ONE_PASS, interrupt
@@ -127,3 +129,27 @@ def test_the_deadline_is_checked_between_the_calls_of_one_reply(parking):
 
 def test_a_filler_is_no_question(parking):
     assert run(parking, Cast(work=[*ADD_CAP[:2], finish(question="None")])).outcome == "green"
+
+
+def test_a_persons_edit_is_named_even_if_the_worker_then_edits_the_same_file(parking):
+    mine = {"parking/barrier.py": "# mine\n"}
+    cast = Cast(work=[lambda _: parking.write(mine), shell("echo '# too' >> parking/barrier.py"), finish()])
+    assert "not by it: parking/barrier.py" in run(parking, cast).reason
+
+
+def test_a_tick_that_a_kill_left_is_taken_back_whatever_was_committed_since(parking):
+    git = Git(parking.root)
+    with ticked(git, PLAN, 1):
+        left = {name: parking.read(name) for name in (PLAN, ".groundwire/tick.json")}
+    parking.git("commit", "--allow-empty", "-m", "Unrelated")
+    parking.write(left)
+    assert "[x]" in parking.read(PLAN)
+    settle_tick(git)
+    assert parking.read(PLAN) == PARKING[PLAN]
+
+
+def test_a_missing_story_blocks_before_any_request(parking):
+    parking.commit({PLAN: PLAN_HEAD + CAP_STAGE + "  - story: paying\n"})
+    cast = Cast()
+    result = run(parking, cast)
+    assert (result.outcome, cast.requests) == ("blocked", []) and "paying" in result.reason
