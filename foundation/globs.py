@@ -4,15 +4,18 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import product
+from math import prod
 
 from groundwire.foundation.errors import UsageError
 
 MAX_WILDCARDS = 12
+MAX_ALTERNATIVES = 64
 
 
 def literal(path: str) -> str:
     """The pattern for exactly this path and whatever lies under it."""
-    return "/" + re.sub(r"([\\*?\[\] ])", r"\\\1", path)
+    return "/" + re.sub(r"([\\*?\[\]{} ])", r"\\\1", path)
 
 
 class Globs:
@@ -54,6 +57,15 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
+def _alternatives(pattern: str) -> list[str]:
+    """`*.{ts,tsx}` as two patterns. Git would match nothing, and a check that matches nothing cannot fail."""
+    parts = re.split(r"(?<!\\)\{([^{}]*,[^{}]*)\}", pattern)
+    choices = [part.split(",") if index % 2 else [part] for index, part in enumerate(parts)]
+    if prod(map(len, choices)) > MAX_ALTERNATIVES:
+        raise UsageError(f"The glob {pattern!r} has more than {MAX_ALTERNATIVES} alternatives. Simplify it.")
+    return ["".join(choice) for choice in product(*choices)]
+
+
 def _compile(pattern: str) -> list[tuple[Callable[[str], object], bool]]:
     from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern  # Too slow to import for a hook with no globs.
 
@@ -61,7 +73,7 @@ def _compile(pattern: str) -> list[tuple[Callable[[str], object], bool]]:
         raise UsageError(f"The glob {pattern!r} has more than {MAX_WILDCARDS} wildcards. Simplify it.")
     rooted = re.sub(r"^(!?)\./(?=.)", r"\1/", "**" if pattern in (".", "./") else pattern)
     rooted = re.sub(r"/\*$", "/**", rooted)  # Git covers what is in a matched folder; the library would not.
-    spellings = {rooted, re.sub(r"(?<!\\)([\[\]])", r"\\\1", rooted)}
+    spellings = {rooted, re.sub(r"(?<!\\)([\[\]])", r"\\\1", rooted), *_alternatives(rooted)}
     compiled = []
     for spelling in spellings:
         try:

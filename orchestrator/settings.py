@@ -80,9 +80,11 @@ def parse_settings(content: bytes, name: str) -> Settings:
 
 def _parse(text: str, name: str) -> Settings:
     try:
-        table = tomllib.loads(text)
+        table = _load(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{name} is not valid TOML: {error}.") from None
+        line = re.search(r"at line (\d+)", str(error))
+        quoted = f" The line reads: {text.split(chr(10))[int(line[1]) - 1][:120]}" if line else ""
+        raise UsageError(f"{name} is not valid TOML: {error}.{quoted}") from None
     except RecursionError:
         raise UsageError(f"{name} nests its values too deeply. No setting needs more than four levels.") from None
     if isinstance(version := table.get("version"), int) and version > FORMAT_VERSION:
@@ -94,6 +96,14 @@ def _parse(text: str, name: str) -> Settings:
                 _convert(model, ModelSettings, text, name, f"models.{skill}")
     settings: Settings = _convert(table, Settings, text, name, "")
     return settings
+
+
+def _load(text: str) -> dict[str, Any]:
+    """Text that was pasted from a web page has no-break spaces, which TOML allows only inside strings."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return tomllib.loads(text.replace("\u00a0", " "))
 
 
 def _convert(value: object, kind: type[Struct], text: str, name: str, prefix: str) -> Any:

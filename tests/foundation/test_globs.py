@@ -14,6 +14,7 @@ PATHS = ["a.py", "src/a.py", "src/deep/b.py", "lib/src/c.js", "app/[id]/page.tsx
         ([], []),
         (["a.py"], ["a.py", "src/a.py"]),
         (["./a.py"], ["a.py"]),
+        (["*.{js,tsx}"], ["lib/src/c.js", "app/[id]/page.tsx"]),
         (["src/*.py"], ["src/a.py"]),
         (["src/**/*.py"], ["src/a.py", "src/deep/b.py"]),
         (["src/*"], ["src/a.py", "src/deep/b.py"]),

@@ -15,6 +15,10 @@ def test_settings_read_the_same_however_they_were_saved(tmp_path, encoding, newl
     assert load_settings(tmp_path) == parse_settings(CLEAN.encode(), "clean")
 
 
+def test_no_break_spaces_are_spaces():
+    assert parse_settings(CLEAN.replace(" ", "\u00a0").encode(), "pasted") == parse_settings(CLEAN.encode(), "clean")
+
+
 def test_every_key_has_a_default(tmp_path):
     assert load_settings(tmp_path) == parse_settings(b"", "empty") == Settings()
 
