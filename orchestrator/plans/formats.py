@@ -41,6 +41,7 @@ def find_sections(outline: Outline, *, has_status: bool, remarks: Remarks) -> tu
     tasks = _drop_checklist(outline.tasks(), lambda task: bool(_CHECKLIST_ENTRY.match(task.text)), remarks)
     plan_format = _detect(tasks, has_status=has_status)
     if plan_format == "spec-kit":
+        tasks = [task for task in tasks if not _explains_a_label(task)]
         tasks = _drop_checklist(tasks, _reviews_the_task_list, remarks)
     if plan_format in ("spec-kit", "openspec"):
         return plan_format, _by_heading(tasks, outline)
@@ -54,7 +55,7 @@ def _detect(tasks: Sequence[Item], *, has_status: bool) -> Format:
     fields = [field for task in tasks for item in lines_under_boxes(task) if (field := as_field(item))]
     kinds = sum(field.name == "kind" and kind_of(field.value) is not None for field in fields)
     whole, dotted = count(_WHOLE_NUMBER), count(_DOTTED_NUMBER)
-    unlisted = sum(not _reviews_the_task_list(task) for task in tasks)
+    unlisted = sum(not (_reviews_the_task_list(task) or _explains_a_label(task)) for task in tasks)
     if not tasks or 2 * kinds > len(tasks):
         return "groundwire"
     if count(_SPEC_KIT_TASK) and 2 * count(_SPEC_KIT_TASK) >= unlisted:
@@ -71,7 +72,15 @@ def _detect(tasks: Sequence[Item], *, has_status: bool) -> Format:
 
 
 def _reviews_the_task_list(task: Item) -> bool:
-    return not _SPEC_KIT_TASK.match(task.text) and any("checklist" in above.text.lower() for above in task.headings)
+    """The feature itself may be a checklist, so neither the title nor a phase's name makes one."""
+    sections = (above.text for above in task.headings if above.level > 1 and not _PHASE.match(above.text))
+    return not _SPEC_KIT_TASK.match(task.text) and any("checklist" in text.lower() for text in sections)
+
+
+def _explains_a_label(task: Item) -> bool:
+    """spec-kit's template ends with a note on its `[P]` label, which looks like a box with an odd mark."""
+    in_phase = any(_PHASE.match(above.text) for above in task.headings)
+    return bool(task.box and task.box.mark == "P") and not (in_phase or _SPEC_KIT_TASK.match(task.text))
 
 
 def _drop_checklist(tasks: Sequence[Item], in_checklist: Callable[[Item], bool], remarks: Remarks) -> list[Item]:

@@ -18,7 +18,7 @@ from groundwire.orchestrator.plans.formats import Section
 from groundwire.orchestrator.plans.plan import Format, Stage, Subtask
 from groundwire.orchestrator.plans.remarks import Remarks
 
-_CHECKPOINT = re.compile(r"[\W\d_]*(final )?checkpoint\b[*_]*\s*($|[-–—:(\d])", re.IGNORECASE)
+_CHECKPOINT = re.compile(r"[\W\d_]*(final )?checkpoint\b(?!-[a-z])[*_]*\s*($|[-–—:(\d])", re.IGNORECASE)
 
 
 def read_stage(number: int, section: Section, lines: Sequence[str], plan_format: Format, remarks: Remarks) -> Stage:

@@ -208,3 +208,18 @@ def test_a_plan_in_a_newer_format_is_refused():
     assert stages("---\nformat: 1\n---\n- [ ] Go\n") == [("Go", False)]
     with pytest.raises(UsageError, match=r"p\.md is in plan format 2.*Upgrade"):
         parse("---\nformat: 2\n---\n- [ ] Go\n")
+
+
+def test_spec_kits_note_on_its_parallel_label_is_not_a_stage():
+    plan = parse("## Phase 1: Gates\n- [X] T001 Open\n## Notes\n- [P] marks tasks that share no file\n")
+    assert ([stage.title for stage in plan.stages], plan.warnings) == (["Phase 1: Gates"], ())
+
+
+def test_a_feature_that_is_a_checklist_keeps_its_unnumbered_tasks():
+    text = "# Tasks: Checklists\n## Phase 1: Checklist page\n- [x] T001 Draw it\n- [ ] Print it\n"
+    assert stages(text) == [("Phase 1: Checklist page", False)]
+
+
+def test_a_task_about_checkpoints_must_change_something():
+    plan = parse("- [ ] 1. Checkpoint-based recovery\n- [ ] 2. Checkpoint - run the suite\n")
+    assert [stage.kind for stage in plan.stages] == ["", "check"]

@@ -170,3 +170,10 @@ def test_branches_reach_a_relative_remote_and_the_same_command_refills_the_artif
     branches = ("groundwire/signs", "groundwire/merge+signs")
     assert parking.git("-C", "../hub.git", "rev-parse", *branches) == parking.git("rev-parse", *branches)
     assert not parking.git("status", "--porcelain")
+
+
+def test_no_worktree_is_made_for_a_push_with_no_remote(parking):
+    with ModelServer({"work": []}) as server:
+        parking.write({"groundwire.toml": server.settings("work") + QUICK_GATE})
+        ran = parking.run("autopilot", "--worktree", "--push")
+    assert (ran.code, parking.git("branch", "--list", "groundwire/*")) == (2, "") and "needs a remote" in ran.err
