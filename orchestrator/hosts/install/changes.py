@@ -1,7 +1,8 @@
 """Work out every change of an install or a removal, before anything is written."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+import tomllib
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import Document, read_document
 from groundwire.modes.mode import load_modes
 from groundwire.orchestrator.hosts.catalog import Host
+from groundwire.orchestrator.hosts.install.empties import Empties, empty_tables, load_empties
 from groundwire.orchestrator.hosts.install.hook_entries import hook_groups, set_hooks
-from groundwire.orchestrator.hosts.install.json_text import JsonError, JsonText
+from groundwire.orchestrator.hosts.install.json_text import JsonError, JsonText, Route
 from groundwire.orchestrator.hosts.install.portable import is_untouched, portable_skill
 from groundwire.orchestrator.hosts.install.server_entry import server_entry, set_json_server, with_toml_server
 from groundwire.skills.loader import builtin_skills
@@ -38,14 +40,25 @@ class FileChange(NamedTuple):
 
 
 def settings_changes(root: Path, host: Host, program: Sequence[str] | None) -> Iterator[FileChange]:
-    """With no `program`, Groundwire is taken out. A file that is left with nothing in it goes."""
+    """With no `program`, Groundwire is taken out. A file that is left with nothing in it goes, unless it began so."""
+    empties = {} if program else load_empties(root, host)
     for path in dict.fromkeys([host.hooks_file, host.mcp_file]):
         before = _read(root, path)
-        old = before.text if before else ""
+        old, keep = before.text if before else "", empties.get(path, [])
         with _explained(path):
-            new = _edited(old, path, host, program)
+            new = _edited(old, path, host, program, keep)
         if new != old:
-            yield FileChange(path, before, None if new.strip() in ("", "{}") else new)
+            yield FileChange(path, before, None if new.strip() in ("", "{}") and [] not in keep else new)
+
+
+def empties_before(changes: Sequence[FileChange]) -> Empties:
+    """What these changes to the settings will fill."""
+    texts = {path: before.text for path, before, _ in changes if before}
+    found = {
+        path: list(empty_tables(tomllib.loads(text) if path.endswith(".toml") else _as_object(text).value))
+        for path, text in texts.items()
+    }
+    return {path: routes for path, routes in found.items() if routes}
 
 
 def skill_changes(root: Path, host: Host, program: Sequence[str] | None) -> tuple[list[FileChange], list[str]]:
@@ -69,6 +82,16 @@ def read_settings(root: Path, path: str) -> JsonText:
         return _as_object(document.text if document else "")
 
 
+def hooks_switch(root: Path, host: Host) -> str:
+    """The setting with which the project turns all hooks off, if it does."""
+    if read_settings(root, host.hooks_file).value.get("disableAllHooks"):
+        return f"{host.hooks_file} sets disableAllHooks"
+    config = _read(root, host.mcp_file) if host.mcp_file.endswith(".toml") else None
+    features = tomllib.loads(config.text).get("features") if config else None
+    keys = [key for key in ("hooks", "codex_hooks") if isinstance(features, dict) and features.get(key) is False]
+    return f"{host.mcp_file} turns features.{keys[0]} off" if keys else ""
+
+
 def _portable_skills(root: Path, program: Sequence[str]) -> dict[str, str]:
     modes = load_modes(root)
     return {name: portable_skill(skill, modes[skill.mode], program) for name, skill in builtin_skills().items()}
@@ -82,16 +105,16 @@ def _generated_skill(root: Path, path: str) -> Document | None:
     return document if document and is_untouched(document.text) else None
 
 
-def _edited(text: str, path: str, host: Host, program: Sequence[str] | None) -> str:
+def _edited(text: str, path: str, host: Host, program: Sequence[str] | None, keep: Collection[Route]) -> str:
     server = server_entry(host, program) if program else None
     if path.endswith(".toml"):
         return with_toml_server(text, server)
     settings = _as_object(text)
     parsed = settings.text
     if path == host.hooks_file:
-        set_hooks(settings, host, hook_groups(host, program) if program else {})
+        set_hooks(settings, host, hook_groups(host, program) if program else {}, keep)
     if path == host.mcp_file:
-        set_json_server(settings, server)
+        set_json_server(settings, server, keep)
     return text if settings.text == parsed else settings.text
 
 

@@ -1,11 +1,11 @@
 """Groundwire's entries in a host's table of hooks."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from groundwire.orchestrator.hosts.catalog import GATE_SECONDS, MOMENTS, Host, Moment
-from groundwire.orchestrator.hosts.install.json_text import JsonText
+from groundwire.orchestrator.hosts.install.json_text import JsonText, Route
 from groundwire.orchestrator.hosts.install.program import runs_groundwire
 
 # The start may have to build the index. Codex allows an ending three seconds at most.
@@ -24,7 +24,7 @@ def hook_groups(host: Host, program: Sequence[str]) -> dict[str, dict[str, Any]]
     return groups
 
 
-def set_hooks(settings: JsonText, host: Host, wanted: dict[str, dict[str, Any]]) -> None:
+def set_hooks(settings: JsonText, host: Host, wanted: dict[str, dict[str, Any]], keep: Collection[Route]) -> None:
     """Make `wanted` the only hooks of Groundwire's. Raises ValueError where the table has another shape."""
     table = settings.value.get("hooks", {})
     if not isinstance(table, dict) or not all(isinstance(table.get(event, []), list) for event in wanted):
@@ -37,7 +37,8 @@ def set_hooks(settings: JsonText, host: Host, wanted: dict[str, dict[str, Any]])
         if event in wanted:
             _add(settings, event, wanted[event])
         for group, handler in reversed(ours):
-            _remove(settings, event, group, handler)
+            is_shared = len(settings.value["hooks"][event][group]["hooks"]) > 1
+            settings.prune(["hooks", event, group, "hooks", handler] if is_shared else ["hooks", event, group], keep)
 
 
 def installed_command(settings: JsonText, host: Host, event: str) -> str:
@@ -70,14 +71,3 @@ def _add(settings: JsonText, event: str, group: dict[str, Any]) -> None:
         settings.append(["hooks"], [group], event)
     else:
         settings.append(["hooks", event], group)
-
-
-def _remove(settings: JsonText, event: str, group: int, handler: int) -> None:
-    """What the handler alone filled goes with it."""
-    table = settings.value["hooks"]
-    if len(table[event][group]["hooks"]) > 1:
-        settings.remove(["hooks", event, group, "hooks", handler])
-    elif len(table[event]) > 1:
-        settings.remove(["hooks", event, group])
-    else:
-        settings.remove(["hooks", event] if len(table) > 1 else ["hooks"])

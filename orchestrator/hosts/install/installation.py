@@ -10,7 +10,15 @@ from groundwire.foundation.errors import MissingExtra
 from groundwire.foundation.textfile import write_atomically
 from groundwire.orchestrator.hosts.catalog import Host
 from groundwire.orchestrator.hosts.hooks.answer import is_set_up
-from groundwire.orchestrator.hosts.install.changes import FileChange, read_settings, settings_changes, skill_changes
+from groundwire.orchestrator.hosts.install.changes import (
+    FileChange,
+    empties_before,
+    hooks_switch,
+    read_settings,
+    settings_changes,
+    skill_changes,
+)
+from groundwire.orchestrator.hosts.install.empties import add_empties, forget_empties
 from groundwire.orchestrator.hosts.install.hook_entries import installed_command
 from groundwire.orchestrator.hosts.install.program import NAME, program_words
 from groundwire.orchestrator.hosts.install.self_test import self_test
@@ -30,10 +38,12 @@ def install(root: Path, host: Host, *, dry_run: bool = False) -> Installation:
     load_settings(root)  # With broken settings, every hook would do nothing.
     program = program_words()
     skills, kept = skill_changes(root, host, program)
-    changes = [*settings_changes(root, host, program), *skills]
+    settings = list(settings_changes(root, host, program))
+    changes = [*settings, *skills]
     warnings = [*(f"{path} is your own, so it was kept." for path in kept), *_caveats(root, host, program)]
     if dry_run:
         return Installation(changes, warnings)
+    add_empties(root, host, empties_before(settings))
     _apply(root, changes)
     command = installed_command(read_settings(root, host.hooks_file), host, "PreToolUse")
     self_test(host, command, root)
@@ -44,14 +54,15 @@ def remove(root: Path, host: Host, *, dry_run: bool = False) -> Installation:
     changes = [*settings_changes(root, host, None), *skill_changes(root, host, None)[0]]
     if not dry_run:
         _apply(root, changes)
+        forget_empties(root, host)
     return Installation(changes)
 
 
 def _caveats(root: Path, host: Host, program: Sequence[str]) -> Iterator[str]:
     if not is_set_up(root):
         yield "The hooks do nothing until the project is set up. Run `groundwire init`."
-    if read_settings(root, host.hooks_file).value.get("disableAllHooks"):
-        yield f"{host.hooks_file} sets disableAllHooks, so no hook will run."
+    if switch := hooks_switch(root, host):
+        yield f"{switch}, so no hook will run."
     if find_spec("mcp") is None:
         yield str(MissingExtra("The MCP server", "mcp"))
     if list(program) != [NAME]:

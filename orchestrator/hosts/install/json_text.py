@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -85,6 +85,12 @@ class JsonText:
         if not others and not before[parent.start + 1 :].strip() and rest.lstrip()[0] in "]}":
             before, rest = before.rstrip(), rest.lstrip()
         self._load(before + rest)
+
+    def prune(self, route: Route, keep: Collection[Route]) -> None:
+        """Remove a value, and with it each container that it alone filled, up to the root or one in `keep`."""
+        while len(route) > 1 and len(self._find(route[:-1]).children) == 1 and list(route[:-1]) not in keep:
+            route = route[:-1]
+        self.remove(route)
 
     def _find(self, route: Route) -> _Node:
         node = self._root

@@ -5,13 +5,13 @@ An entry that is there keeps its other keys. One of the same name that runs some
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import tomlkit
 
 from groundwire.orchestrator.hosts.catalog import Host
-from groundwire.orchestrator.hosts.install.json_text import JsonText
+from groundwire.orchestrator.hosts.install.json_text import JsonText, Route
 from groundwire.orchestrator.hosts.install.program import NAME, runs_groundwire
 
 _JSON_TABLE, _TOML_TABLE = "mcpServers", "mcp_servers"
@@ -23,7 +23,7 @@ def server_entry(host: Host, program: Sequence[str]) -> dict[str, Any]:
     return {"command": program[0], "args": [*program[1:], "mcp"], **host.mcp_options}
 
 
-def set_json_server(settings: JsonText, wanted: dict[str, Any] | None) -> None:
+def set_json_server(settings: JsonText, wanted: dict[str, Any] | None, keep: Collection[Route]) -> None:
     """None removes the entry. Raises ValueError where the table has another shape."""
     servers = _servers(settings.value, _JSON_TABLE)
     if NAME not in servers:
@@ -33,7 +33,7 @@ def set_json_server(settings: JsonText, wanted: dict[str, Any] | None) -> None:
             settings.append([], {NAME: wanted}, _JSON_TABLE)
     elif _is_ours(servers[NAME]):
         if wanted is None:
-            settings.remove([_JSON_TABLE, NAME] if len(servers) > 1 else [_JSON_TABLE])
+            settings.prune([_JSON_TABLE, NAME], keep)
         else:
             for key in _LAUNCH:
                 settings.replace([_JSON_TABLE, NAME, key], wanted[key])

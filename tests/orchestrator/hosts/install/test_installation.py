@@ -69,6 +69,32 @@ def test_an_install_repeats_and_its_removal_restores_every_byte(untested, host, 
     assert files(untested) == before
 
 
+@pytest.mark.parametrize(
+    ("host", "path", "content"),
+    [
+        ("claude", CLAUDE.hooks_file, "{}\n"),
+        ("claude", CLAUDE.mcp_file, '{\n  "mcpServers": {}\n}\n'),
+        ("qwen", ".qwen/settings.json", '{"hooks": {}, "mcpServers": {}, "theme": "dark"}'),
+        ("codex", CODEX.hooks_file, '{"hooks": {"Stop": [], "Interrupt": []}}'),
+        ("codex", CODEX.mcp_file, ""),
+    ],
+)
+def test_a_removal_keeps_a_file_or_table_that_was_empty_before(untested, host, path, content):
+    untested.write({path: content})
+    for flags in ([], [], ["--remove"]):
+        assert untested.run("install", host, *flags).code == 0
+    assert untested.read(path) == content and not list(untested.root.glob(".groundwire/install*"))
+
+
+@pytest.mark.parametrize(
+    ("host", "path", "content"),
+    [("claude", CLAUDE.hooks_file, '{"disableAllHooks": true}'), ("codex", CODEX.mcp_file, "features.hooks = false")],
+)
+def test_a_setting_that_turns_hooks_off_is_named(ferry, host, path, content):
+    ferry.write({path: content})
+    assert "so no hook will run" in ferry.run("install", host, "--dry-run").err
+
+
 def test_a_dry_run_shows_a_diff_and_writes_nothing(ferry):
     before = files(ferry)
     ran = ferry.run("install", "codex", "--dry-run")
