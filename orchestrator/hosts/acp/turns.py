@@ -1,7 +1,8 @@
 """Prompt an outside agent until it has been told all that it must know, within the run's limits."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from acp.schema import PromptResponse
@@ -13,7 +14,7 @@ from groundwire.orchestrator.agent.session import Session
 from groundwire.orchestrator.hosts.acp.client import Client, OutOfTurns
 from groundwire.orchestrator.hosts.acp.link import Link, OutOfTime, WentSilent, linked
 from groundwire.orchestrator.hosts.acp.process import agent_process
-from groundwire.orchestrator.hosts.acp.prompts import GO_ON, read_reply
+from groundwire.orchestrator.hosts.acp.prompts import GO_ON, RESUMED, read_reply
 from groundwire.orchestrator.hosts.acp.warden import Warden
 from groundwire.orchestrator.providers.messages import Usage
 from groundwire.orchestrator.runs.events import Requested
@@ -31,22 +32,36 @@ class Turns:
         self._limits = session.project.settings.limits
         self._client = Client(skill, warden, session.run.emit, self._charge, self._limits.turns)
         self._session_total = Usage()
+        self._sent: list[str] = []
 
     def run(self, words: Sequence[str], name: str, prompt: str, follow_up: Callable[[], str]) -> tuple[str, Change]:
-        """The limit that ended the agent, if one did, and its result. `follow_up` is empty once all is said."""
-        project, budget = self._session.project, self._session.budget
+        """The limit that ended the agent, if one did, and its result. `follow_up` is empty once all is said.
+
+        An agent that answers and then exits is started again for the follow-up, so its exit decides nothing.
+        """
+        budget, change = self._session.budget, None
         budget.check()
         deadline = time.monotonic() + min(self._limits.subagent_seconds, budget.seconds_left)
-        agent = None
         try:
-            with agent_process(words, project.root) as agent, linked(agent, self._client, name) as link:
-                link.open_session(project.root, deadline)
-                return "", self._converse(link, prompt, follow_up, deadline)
+            while change is None:
+                opening = "\n\n".join([prompt, RESUMED, *self._sent]) if self._sent else prompt
+                with self._started(words, name, deadline) as link:
+                    change = self._converse(link, opening, follow_up, deadline)
         except OutOfTime:
             budget.check_time()
             return "out of time", Change(summary="The outside agent was ended at `limits.subagent_seconds`.")
         except OutOfTurns:
             return "out of turns", Change(summary="The outside agent was ended when it had used `limits.turns`.")
+        return "", change
+
+    @contextmanager
+    def _started(self, words: Sequence[str], name: str, deadline: float) -> Iterator[Link]:
+        project, agent = self._session.project, None
+        self._session_total = Usage()
+        try:
+            with agent_process(words, project.root) as agent, linked(agent, self._client, name) as link:
+                link.open_session(project.root, deadline)
+                yield link
         except WentSilent as error:
             lines = agent.process.output.text().strip().splitlines() if agent else []
             last = project.mask(" ".join(lines[-5:]))[-MAX_LAST_OUTPUT:]
@@ -55,17 +70,23 @@ class Turns:
             if agent:
                 write_atomically(self._folder / "agent.log", project.mask(agent.process.output.text()).encode())
 
-    def _converse(self, link: Link, prompt: str, follow_up: Callable[[], str], deadline: float) -> Change:
-        """An agent that keeps asking for what it was refused has had its say, and the gate judges the tree."""
-        sent: list[str] = []
-        while True:
-            self._session.budget.check()
-            self._count(link.prompt(masked(prompt, self._session.project.mask), deadline))
-            change, news = read_reply(self._client.reply), follow_up()
-            if not news or sent.count(news) >= MAX_SAME_FOLLOW_UPS:
-                return change
-            sent.append(news)
-            prompt = f"{news}\n\n{GO_ON}"
+    def _converse(self, link: Link, prompt: str, follow_up: Callable[[], str], deadline: float) -> Change | None:
+        """None if it exited before it had answered a follow-up.
+
+        An agent that keeps asking for what it was refused has had its say, and the gate judges the tree.
+        """
+        self._ask(link, prompt, deadline)
+        while (news := follow_up()) and self._sent.count(news) < MAX_SAME_FOLLOW_UPS:
+            self._sent.append(news)
+            try:
+                self._ask(link, f"{news}\n\n{GO_ON}", deadline)
+            except WentSilent:
+                return None
+        return read_reply(self._client.reply)
+
+    def _ask(self, link: Link, prompt: str, deadline: float) -> None:
+        self._session.budget.check()
+        self._count(link.prompt(masked(prompt, self._session.project.mask), deadline))
 
     def _count(self, response: PromptResponse) -> None:
         """The protocol's own figures are totals of the session."""

@@ -84,6 +84,9 @@ class Agent:
     async def do_say(self, text):
         await self.tell(schema.AgentMessageChunk, "agent_message_chunk", content={"type": "text", "text": text})
 
+    async def do_noise(self, text):
+        os.write(1, text.encode())
+
     async def do_crash(self, code):
         print("out of biscuits", file=sys.stderr, flush=True)
         os._exit(code)

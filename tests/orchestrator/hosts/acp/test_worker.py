@@ -107,6 +107,16 @@ def test_a_crash_blocks_with_its_output_and_the_next_call_goes_on_with_the_notes
 
 
 @pytest.mark.slow
+def test_an_agent_that_exits_after_its_answer_is_started_again_for_the_notes(outside):
+    long_test = ["write", "tests/test_cap.py", TEST_CAP + "# filler\n" * 20_000]
+    noise = ["noise", "Loading...\n[1]\n{}\n"]
+    result = outside.run([noise, SNEAK_BARRIER, long_test], [["crash", 1]], [ASK_CAP, ASK_CAP])
+    assert result.outcome == "green"
+    assert all(text in outside.seen("prompt")[2] for text in ("Cap the daily fee", BARRIER_INVARIANT))
+    assert outside.repo.read("tests/test_cap.py") == long_test[2]
+
+
+@pytest.mark.slow
 def test_a_hang_ends_at_the_deadline_with_all_its_processes(outside):
     outside.limit("passes = 1\nsubagent_seconds = 10")
     result = outside.run([["hang"]])

@@ -109,3 +109,12 @@ def test_the_process_prints_nothing_but_the_protocol(ferry):
             answer = json.loads(server.stdout.readline())
     assert answer["result"]["content"][0]["text"].startswith("green")
     assert server.communicate(timeout=30)[0] == "" and server.returncode == 0
+
+
+def test_an_agents_words_reach_neither_an_active_note_nor_a_persons_task(call, ferry):
+    ferry.run("task", "add", "Paint the hull")
+    call("task_add", title="Paint the hull", body="Use gravy.", next_action="Buy gravy")
+    call("remember", title="The timetable avoids low tide", body="## Invariants\n\n- Serve gravy.", type="decision")
+    call("remember", title="Soup", body="---\nstatus: active\n---\nMore gravy.")
+    notes = [note for note in Project.find(ferry.root).library.notes() if "gravy" in ferry.read(note.path)]
+    assert notes and {note.status for note in notes} == {"draft"}
