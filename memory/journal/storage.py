@@ -17,6 +17,8 @@ from groundwire.foundation.state import STATE_FOLDER, state_path
 VERSION = 1
 WAIT_SECONDS = 10
 
+# Our own processes take turns by the folder's lock, so only another program can hold the file.
+_FILE_WAIT_SECONDS = 1
 _FOLDER = "journal"
 _SCHEMA = f"""
 BEGIN;
@@ -100,7 +102,7 @@ def transact(root: Path, work: Callable[[sqlite3.Connection], Result]) -> Result
 
 
 def _attempt(file: Path, work: Callable[[sqlite3.Connection], Result]) -> Result:
-    with closing(sqlite3.connect(file, timeout=WAIT_SECONDS)) as database:
+    with closing(sqlite3.connect(file, timeout=_FILE_WAIT_SECONDS)) as database:
         # Safe against a kill. Only a power cut can damage the file, and no hook should wait for the disk over that.
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA secure_delete = ON")

@@ -60,6 +60,10 @@ class Library:
         self._code = Codebase(self.root)
         self._index.read(Catalog.sizes)
 
+    def skip_scan(self, unchanged_since: Callable[[int], bool]) -> None:
+        """Answer from the index as it is until the next `refresh`, if nothing changed since its time, given in ns."""
+        self._index.skip_scan(unchanged_since)
+
     def close(self) -> None:
         """Release the index's file. A later read opens it again."""
         self._index.close()

@@ -26,7 +26,8 @@ class Host(Struct, frozen=True, kw_only=True):
     """`edit_tools` name their file in an argument, and `patch_tools` may carry a patch in their command.
 
     `reports_failures` says that a failed tool gives PostToolUseFailure. `context_bytes` stays under the size at which
-    the host cuts added context. A time-out in the host's settings counts `ticks_in_a_second`.
+    the host cuts added context. A time-out in the host's settings counts `ticks_in_a_second`. `root_variable` tells a
+    hook the folder in which the host was started.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Host(Struct, frozen=True, kw_only=True):
     reports_failures: bool = True
     context_bytes: int
     ticks_in_a_second: int = 1
+    root_variable: str = ""
     hooks_file: str
     mcp_file: str
     mcp_options: dict[str, str | int] = {}
@@ -51,6 +53,7 @@ CLAUDE = Host(
     title="Claude Code",
     edit_tools=("Edit", "Write", "MultiEdit", "NotebookEdit"),
     context_bytes=9_800,
+    root_variable="CLAUDE_PROJECT_DIR",
     hooks_file=".claude/settings.json",
     mcp_file=".mcp.json",
     mcp_options={"type": "stdio"},

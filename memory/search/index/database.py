@@ -6,11 +6,13 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from zlib import crc32
 
-from groundwire.foundation.version import VERSION
 from groundwire.foundation.state import STATE_FOLDER, state_path
+from groundwire.foundation.version import VERSION
 
 FILE_NAME = "index.sqlite"
-LOCK_SECONDS = 60
+# Waiting for a lock is worth a few times what it would take to build the index in memory instead.
+LOCK_SECONDS = 2
+_LOCK_SECONDS_FOR_A_NOTE = 0.005
 
 _SCHEMA = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value);
@@ -54,9 +56,13 @@ class ForeignIndex(sqlite3.DatabaseError):
 
 
 class Database:
-    """Connects on first use. After `leave_disk` the index lives in this process alone."""
+    """Connects on first use. After `leave_disk` the index lives in this process alone.
+
+    The wait for a lock grows with `notes`, the number of files that the last scan found.
+    """
 
     def __init__(self, root: Path) -> None:
+        self.notes = 0
         self._root = root
         self._path = root / STATE_FOLDER / FILE_NAME
         self._connection: sqlite3.Connection | None = None
@@ -68,7 +74,8 @@ class Database:
         if self._connection is None:
             self._inode = None
             stored = self._on_disk and (create or self._path.exists())
-            self._connection = _open(state_path(self._root, FILE_NAME) if stored else ":memory:")
+            wait = LOCK_SECONDS + self.notes * _LOCK_SECONDS_FOR_A_NOTE
+            self._connection = _open(state_path(self._root, FILE_NAME) if stored else ":memory:", wait)
             self._inode = self._current_inode() if stored else None
             _prepare(self._connection)
         return self._connection
@@ -91,7 +98,8 @@ class Database:
         self.close()
         self._on_disk = False
         if keep_content and self._current_inode() is not None:
-            with suppress(sqlite3.Error), closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as file:
+            address = f"{self._path.as_uri()}?mode=ro"
+            with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True, timeout=LOCK_SECONDS)) as file:
                 file.execute("BEGIN")  # a held read lock keeps the copy from waiting for ever
                 if _format_of(file) == FORMAT:
                     file.backup(self.connect())
@@ -132,8 +140,8 @@ def write_meta(connection: sqlite3.Connection, name: str, value: bytes) -> None:
     connection.execute("REPLACE INTO meta VALUES (?, ?)", (name, value))
 
 
-def _open(path: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+def _open(path: Path | str, wait: float) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
 
 
 def _format_of(connection: sqlite3.Connection) -> int:

@@ -1,8 +1,10 @@
 """Keep the index true to the files, and answer from it whatever state it was found in."""
 
 import sqlite3
+import time
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import RLock
 from typing import TypeVar
@@ -45,6 +47,11 @@ class Index:
             self._database.reconnect_if_replaced()
             self._notes_are_current = self._history_is_current = False
 
+    def skip_scan(self, unchanged_since: Callable[[int], bool]) -> None:
+        with self._lock, suppress(*_SIGNS_OF_DAMAGE), closing(self._database):
+            scanned = read_meta(self._database.connect(create=False), "scanned")
+            self._notes_are_current = bool(scanned) and unchanged_since(int(scanned))
+
     def read(self, question: Callable[[Catalog], Answer], *, history: bool = False) -> Answer:
         """Answer from one consistent state. A damaged file is rebuilt, and one out of reach is done without."""
         with self._lock:
@@ -80,17 +87,19 @@ class Index:
 
     def _synchronise(self) -> None:
         snapshot = self._scan()
-        connection = self._database.connect(create=any(snapshot.values()))
+        self._database.notes = sum(map(len, snapshot.values()))
+        connection = self._database.connect(create=self._database.notes > 0)
         if not differences(_indexed(connection), snapshot):
             return
         from groundwire.memory.search.index.indexing import update_index
 
         with transaction(connection, write=True):
             # Another process may have done the work, or changed more files, while this one waited for its turn.
-            snapshot = self._scan()
+            scanned, snapshot = time.time_ns(), self._scan()
             if changed := differences(_indexed(connection), snapshot):
                 update_index(connection, self._root, snapshot, changed)
                 write_meta(connection, "snapshot", msgpack.encode(snapshot))
+                write_meta(connection, "scanned", b"%d" % scanned)
 
     def _scan(self) -> Snapshot:
         scan = Scan(self._root, self._sources)

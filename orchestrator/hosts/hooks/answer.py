@@ -57,8 +57,10 @@ def _is_idle(event: HookEvent) -> bool:
 
 
 def _handle(host: Host, event: HookEvent) -> Reply | None:
-    root = find_root(Path(event.cwd).resolve())
-    if not is_set_up(root):
+    # An event's folder follows the agent's shell, which may have gone into a submodule or out of the project.
+    folders = [event.cwd, os.environ.get(host.root_variable, event.cwd)]
+    root = next(filter(is_set_up, (find_root(Path(folder).resolve()) for folder in folders)), None)
+    if root is None:
         return None
     module, name = _HANDLERS[event.moment].split(":")
     handler: Callable[[Project, Host, HookEvent], Reply | None] = getattr(

@@ -32,10 +32,14 @@ class Context(Struct, omit_defaults=True):
 
 
 class GateState(Struct, omit_defaults=True):
-    """`base` is the commit at which the session began, and `settled` the last tree that needs no more gating."""
+    """`base` is the commit at which the session began, and `settled` the last tree that needs no more gating.
+
+    `stopped_at` is HEAD while the agent waits for the person.
+    """
 
     base: str = ""
     settled: str = ""
+    stopped_at: str = ""
     send_backs: int = 0
 
 

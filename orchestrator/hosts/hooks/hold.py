@@ -1,9 +1,12 @@
 """Before an edit: the first one that a note governs is denied, and the denial is the acknowledgement."""
 
+from functools import partial
+
 from groundwire.orchestrator.hosts.catalog import Host
 from groundwire.orchestrator.hosts.hooks.conversation import conversation
 from groundwire.orchestrator.hosts.hooks.event import HookEvent
 from groundwire.orchestrator.hosts.hooks.fitting import fit_notes
+from groundwire.orchestrator.hosts.hooks.freshness import index_will_do
 from groundwire.orchestrator.hosts.hooks.paths import project_paths
 from groundwire.orchestrator.hosts.hooks.reply import Reply
 from groundwire.orchestrator.project import Project
@@ -14,6 +17,7 @@ EXCERPT_TOKENS = 250
 def hold_edit(project: Project, host: Host, event: HookEvent) -> Reply | None:
     """The state is saved before the denial is given. Where it cannot be, no repeat could pass, so none is held."""
     paths = project_paths(project.root, event.cwd, event.edits)
+    project.library.skip_scan(partial(index_will_do, project.root, project.settings.memory.sources))
     governing = {note.id: note for path in paths for note in project.library.governing(path)}
     if not governing:
         return None

@@ -26,6 +26,7 @@ def brief_context(project: Project, host: Host, event: HookEvent) -> Reply | Non
     handoff = None
     with suppress(sqlite3.Error, OSError, GroundwireError):
         _begin_context(project, event)
+    with suppress(OSError, GroundwireError):
         handoff = load_handoff(project.root)
     notes = [note for note in project.library.critical() if note.origin != "spec" or note.invariants]
     invariants = {
@@ -49,6 +50,8 @@ def briefing(rules: str, invariants: Mapping[str, str], handoff: str, room: int)
 
 def _begin_context(project: Project, event: HookEvent) -> None:
     """A resumed conversation still has its notes in view, and a compacted one still has its base."""
+    if event.moment == "subagent" and not event.agent:
+        return  # The state is its parent's.
     with conversation(project.root, event) as state:
         if event.source != "resume":
             state.context = Context()

@@ -11,12 +11,16 @@ SENT_BACK = "Groundwire's gate found a defect"
 
 
 def note_base(project: Project, event: HookEvent) -> None:
-    """Remember where the session began, unless that is known, so that a commit of the agent's hides nothing."""
+    """Remember where the session began, so that a commit of the agent's hides nothing.
+
+    If HEAD moved while the agent waited, the person committed, pulled or switched, and it begins again from there.
+    """
     if not project.settings.hooks.gate or event.agent:
         return
     with conversation(project.root, event) as state:
-        known = state.gate.base
-    if known or not (head := project.git.resolve("HEAD^{commit}")):
+        known, stopped_at, state.gate.stopped_at = state.gate.base, state.gate.stopped_at, ""
+    head = project.git.resolve("HEAD^{commit}")
+    if not head or (known and stopped_at in ("", head)):
         return
 
     from groundwire.foundation.snapshots import snapshot
@@ -32,9 +36,10 @@ def gate_stop(project: Project, host: Host, event: HookEvent) -> Reply | None:
     from groundwire.orchestrator.gating.gate import failure_brief
     from groundwire.orchestrator.hosts.verdicts import validate_for
 
+    head = project.require_commit()
     with conversation(project.root, event) as state:
-        began = state.gate
-    base = began.base or project.require_commit()
+        began, state.gate.stopped_at = state.gate, head
+    base = began.base or head
     last = began.settled if began.settled and project.git.succeeds("cat-file", "-e", began.settled) else base
     if all(change.path.startswith(".memory/") for change in changes(project.git, last, snapshot(project.git))):
         return None
@@ -43,6 +48,7 @@ def gate_stop(project: Project, host: Host, event: HookEvent) -> Reply | None:
         goes_back = report.verdict == "defect" and state.gate.send_backs < project.settings.hooks.send_backs
         if goes_back:
             state.gate.send_backs += 1
+            state.gate.stopped_at = ""
         else:
             state.gate.settled = report.snapshot
     if goes_back:

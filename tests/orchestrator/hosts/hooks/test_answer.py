@@ -62,6 +62,23 @@ def test_a_locked_state_lets_the_edit_go(ferry, monkeypatch):
     assert (ran.code, ran.out) == (0, "") and "locked" in ran.err
 
 
+def test_a_locked_index_is_done_without(ferry, monkeypatch):
+    monkeypatch.setattr("groundwire.memory.search.index.database.LOCK_SECONDS", 0.01)
+    run(ferry, "SessionStart")
+    with closing(sqlite3.connect(ferry.root / ".groundwire/index.sqlite")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert SEATS in run(ferry, "PreToolUse", **EDIT).out
+
+
+def test_a_locked_state_does_not_keep_the_handoff_from_the_start(ferry, monkeypatch):
+    monkeypatch.setattr(conversation, "WAIT_SECONDS", 0.01)
+    run(ferry, "UserPromptSubmit", prompt="Add a night crossing on Fridays")
+    run(ferry, "SessionEnd")
+    with closing(sqlite3.connect(ferry.root / STATE)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert "night crossing" in run(ferry, "SessionStart").out
+
+
 def test_a_damaged_state_is_replaced_and_a_newer_one_is_left_alone(ferry):
     ferry.write({STATE: "not a database " * 100})
     assert SEATS in Agent(ferry).edit("ferry/seats.py")

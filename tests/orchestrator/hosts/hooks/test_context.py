@@ -29,6 +29,11 @@ def test_a_briefing_fits_its_cap_and_never_cuts_an_invariant(rules, lengths, han
     assert ("a rule" in text, "a step" in text) == (rules > 0, handoff > 0)
 
 
+def test_rules_that_are_one_long_line_are_cut_and_not_lost():
+    text = briefing("# Rules\n" + "Stay on deck. " * 2000, {}, "", 8000)
+    assert "Stay on deck." in text and len(text.encode()) <= 8000
+
+
 def test_a_prompt_gets_a_relevant_note_once(ferry):
     agent = Agent(ferry)
     first = agent.say(QUESTION)

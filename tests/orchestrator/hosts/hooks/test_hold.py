@@ -1,6 +1,11 @@
+import os
+import time
+
 import pytest
 
+from groundwire.memory.search.index import reader
 from groundwire.orchestrator.hosts.catalog import CODEX, HOSTS
+from groundwire.orchestrator.hosts.hooks import freshness
 from tests.orchestrator.hosts.ferry import SEATS, TIDES, Agent, edit_of, note, patch
 
 
@@ -52,6 +57,50 @@ def test_a_note_that_changed_holds_again_and_a_draft_never_does(ferry):
     assert not agent.edit("ferry/cafe.py")
 
 
+@pytest.fixture
+def large(ferry, monkeypatch):
+    """An agent in a memory that counts as large, and whose index is newer than every folder."""
+    monkeypatch.setattr(freshness, "MANY_NOTES", 1)
+    time.sleep(0.06)
+    Agent(ferry).send("SessionStart")
+    return Agent(ferry)
+
+
+def test_a_large_memory_that_did_not_change_is_not_scanned_before_an_edit(large, monkeypatch):
+    monkeypatch.setattr(reader, "Scan", lambda *_: pytest.fail("It was scanned."))
+    assert SEATS in large.edit("ferry/seats.py")
+
+
+def test_a_large_memory_sees_an_added_note_even_if_the_index_file_is_newer(large):
+    large.repo.write({".memory/decisions/soup.md": note("Soup", "Soup is served hot.", "ferry/cafe.py")})
+    later = time.time() + 5
+    os.utime(large.repo.root / ".groundwire/index.sqlite", (later, later))
+    assert "served hot" in large.edit("ferry/cafe.py")
+
+
+@pytest.mark.parametrize("path", [".memory/decisions/jackets.md", ".memory/decisions", ".memory"])
+def test_a_large_memory_sees_a_removed_note(large, path):
+    (large.repo.root / path).rename(large.repo.root / "gone")
+    assert not large.edit("ferry/seats.py")
+
+
+def test_an_index_whose_build_was_cut_off_is_not_trusted(large):
+    (large.repo.root / ".groundwire/index.sqlite").write_bytes(b"")
+    assert SEATS in large.edit("ferry/seats.py")
+
+
+def test_an_agent_whose_shell_left_the_project_is_still_held(ferry, monkeypatch):
+    ferry.write({"vendor/.git/HEAD": ""})
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(ferry.root))
+    assert SEATS in Agent(ferry, cwd=str(ferry.root / "vendor")).edit(ferry.root / "ferry/seats.py")
+
+
+def test_a_subagent_with_no_id_does_not_reset_its_parent(ferry):
+    agent = Agent(ferry)
+    agent.edit("ferry/seats.py")
+    assert SEATS in agent.context("SubagentStart") and not agent.edit("ferry/seats.py")
+
+
 def test_a_secret_that_was_typed_into_a_note_is_masked(ferry):
     ferry.write({".memory/till.md": note("Till", f"The till's key is sk-{'a1B2' * 10}.", "ferry/cafe.py")})
     reason = Agent(ferry).edit("ferry/cafe.py")
@@ -65,3 +114,11 @@ def test_notes_past_the_cap_are_named_and_the_repeat_still_goes_through(ferry):
     assert len(reason.encode()) <= CODEX.context_bytes
     assert all(f"[[n{n}]]" in reason for n in range(9)) and "did not fit" in reason
     assert not agent.edit("ferry/cafe.py")
+
+
+def test_a_note_that_is_larger_than_the_cap_gives_its_first_invariants_whole(ferry):
+    invariants = "\n- ".join(f"Dish {n} is {'very ' * 20}\n  hot." for n in range(150))
+    ferry.write({".memory/menu.md": note("Menu", invariants, "ferry/cafe.py")})
+    reason = Agent(ferry, "codex").edit("ferry/cafe.py")
+    assert len(reason.encode()) <= CODEX.context_bytes and "did not fit" in reason
+    assert reason.count("Dish") == reason.count("hot.") > 30

@@ -48,3 +48,21 @@ def test_a_green_tree_is_gated_once_and_reaches_the_handoff(agent):
     assert agent.send("Stop") == agent.send("Stop") == {}
     assert gates(agent.repo) == 1
     assert "verdict green" in Agent(agent.repo).context("SessionStart")
+
+
+def test_what_the_person_commits_between_turns_is_not_laid_to_the_agent(agent):
+    agent.send("SessionStart", source="startup")
+    agent.send("Stop")
+    agent.repo.commit(BROKEN)
+    agent.say("What is on the menu?")
+    assert agent.send("Stop") == {} and not gates(agent.repo)
+
+
+@pytest.mark.slow
+def test_a_commit_in_an_interrupted_turn_is_still_gated(agent):
+    agent.send("SessionStart", source="startup")
+    agent.send("Stop")
+    agent.say("Change the menu")
+    agent.repo.commit(BROKEN)
+    agent.say("Go on")
+    assert agent.send("Stop")["decision"] == "block"
