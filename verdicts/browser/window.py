@@ -26,6 +26,17 @@ _CAPTURE_MILLISECONDS = 15_000
 _MAX_COVERED = 50
 _REFUSED = "ERR_PROXY_CONNECTION_FAILED"
 
+# innerText counts transparent text, such as a message that waits to fade in. An animation hides it for the one
+# reading without touching the document, so the page's scripts see no change.
+_READABLE = """root => {
+  const hiding = [...root.querySelectorAll("body *")]
+    .filter(element => getComputedStyle(element).opacity === "0")
+    .map(element => element.animate({visibility: ["hidden", "hidden"]}, 1000));
+  const text = root.innerText;
+  hiding.forEach(animation => animation.cancel());
+  return text;
+}"""
+
 
 class Window:
     """Use it only in the thread that launched `browser`. It follows a link that opens a new tab."""
@@ -115,7 +126,7 @@ class Window:
     def _find(self, action: Action) -> Locator:
         deadline = time.monotonic() + self._seconds
         while True:
-            self._text()  # it times out on a page that hangs, where a search would wait for ever
+            self._await_scripts()
             if found := controls.find(self._page, action):
                 return found
             if time.monotonic() >= deadline:
@@ -127,14 +138,21 @@ class Window:
         deadline, idle = time.monotonic() + _SETTLE_SECONDS, 0
         while idle < _IDLE_POLLS and time.monotonic() < deadline:
             self._page.wait_for_timeout(_POLL_MILLISECONDS)
-            self._text()  # it returns only once the page's scripts have had their turn
+            self._await_scripts()
             idle = 0 if any(request.resource_type not in _ENDLESS for request in self._loading) else idle + 1
         self._loading.clear()
         self._page.wait_for_load_state()
 
+    def _await_scripts(self) -> None:
+        """Let the page's scripts have their turn. It times out on a page that hangs, where a search would not."""
+        self._page.locator(":root").get_attribute("lang", timeout=_CAPTURE_MILLISECONDS)
+
     def _text(self) -> str:
-        """What a person can read: hidden elements and the values of fields are no part of it."""
-        text = self._page.locator(":root").inner_text(timeout=_CAPTURE_MILLISECONDS)
+        """What a person can read: hidden or transparent elements and the values of fields are no part of it."""
+        root = self._page.locator(":root")
+        text = root.inner_text(timeout=_CAPTURE_MILLISECONDS)
+        with suppress(Error):  # unlike inner_text, it does not follow a page that goes on to another
+            text = root.evaluate(_READABLE, timeout=_CAPTURE_MILLISECONDS)
         return text[:MAX_TEXT].encode(errors="replace").decode()
 
     def _picture(self, text: str) -> bytes:

@@ -11,7 +11,8 @@ MIN_QUOTE = 5  # letters and digits; a sign of Chinese, Japanese or Korean count
 
 _MIN_TYPED = 3  # shorter input turns up by chance inside the page's own words
 _FIRST_UNSPACED = "\u2e80"  # from here on come the scripts that put no space between words
-_PLAIN = str.maketrans("‘’“”–—", "''\"\"--", "\u00ad\u200b\u200e\u200f\ufeff")
+_INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d|(?<=-)(?<![^\s(:=$€£¥]-)[$€£¥]?\d")
+_PLAIN = str.maketrans("‘’“”–—−", "''\"\"---", "\u00ad\u200b\u200e\u200f\ufeff")
 
 
 def normal(text: str) -> str:
@@ -20,7 +21,7 @@ def normal(text: str) -> str:
 
 
 def shows(page: str, words: str) -> bool:
-    """Whole words only, so that "11 items" does not show "1 item"."""
+    """Whole words and numbers only: "11 items" does not show "1 item", nor do "10.50" and "-10" show "10"."""
     return bool(_places(normal(page), normal(words)))
 
 
@@ -59,7 +60,7 @@ def _places(page: str, words: str) -> list[tuple[int, int]]:
     return [
         (start, end)
         for start, end in (found.span(1) for found in re.finditer(f"(?=({re.escape(words)}))", page))
-        if not (_inside_word(page, start) or _inside_word(page, end))
+        if not any(_inside_word(page, edge) or _INSIDE_NUMBER.match(page, edge) for edge in (start, end))
     ]
 
 

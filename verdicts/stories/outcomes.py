@@ -10,7 +10,7 @@ from groundwire.verdicts.stories.story import Scenario, Step, Story
 
 Status = Literal["matches", "differs", "unproven", "not reached"]
 
-_SERVER_ERROR = 500
+_NOT_FOUND, _SERVER_ERROR = 404, 500
 
 
 class StepOutcome(NamedTuple):
@@ -59,17 +59,20 @@ def assess(story: Story, scenario: Scenario, captures: Sequence[Capture]) -> Ste
     told = normal(" ".join([*story.preconditions, *(step.text for step in scenario.steps[: len(captures) - 1])]))
     if step.kind == "expect" and normal(step.words) not in told and is_echo(capture.text, step.words, typed):
         return StepOutcome(step, capture, "unproven", "the page shows those words only because the model typed them")
-    difference = _difference(step, capture)
+    difference = _difference(step, capture, scenario)
     return StepOutcome(step, capture, "differs" if difference else "matches", difference)
 
 
-def _difference(step: Step, capture: Capture) -> str:
+def _difference(step: Step, capture: Capture, scenario: Scenario) -> str:
     if step.kind == "expect" and not shows(capture.text, step.words):
         return f'the page does not show "{step.words}"'
     if step.kind == "expect no" and shows(capture.text, step.words):
         return f'the page shows "{step.words}"'
     if step.kind == "expect no" and (capture.status >= _SERVER_ERROR or not capture.text.strip()):
         return "the page is blank or a server's error, so the absence of the words shows nothing"
+    only_absence = all(each.kind in ("action", "expect no") for each in scenario.steps)
+    if step.kind == "expect no" and capture.status == _NOT_FOUND and only_absence:
+        return "the page was not found (404); if that is meant, the path must also expect some text"
     return ""
 
 

@@ -9,21 +9,26 @@ from msgspec.structs import replace
 
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import decode
-from groundwire.verdicts.stories.outline import LABEL, Heading, Item, outline
+from groundwire.verdicts.stories.outline import LABEL, Heading, Item, outline, stated_format
 from groundwire.verdicts.stories.phrases import in_prose, spelled_out
 from groundwire.verdicts.stories.story import Scenario, Step, Story
 
+FORMAT = 1
 MAX_BYTES = 64_000
 MAX_STEPS = 100
 MAX_SCENARIOS = 20
 
 _Section = Literal["preconditions", "steps", "results", "negative paths", "negative path", "other"]
 
-_NEGATIVE = r"(?:negative|error|unhappy|failure|edge) (?:path|case|scenario|test|flow)"
+_NUMBERING = r"(?i)^(?:step )?\d+[.):]? "
+_NEGATIVE = r"(?:negative|error|unhappy|sad|failure|exception|alternat(?:e|ive)|edge) (?:path|case|scenario|test|flow)"
 _SECTIONS: dict[_Section, str] = {
     "preconditions": r"pre-?conditions?|prerequisites?|set-?up|background|given",
     "steps": r"(?:test )?steps?|(?:main|happy) (?:path|flow|scenario)|scenario|when",
-    "results": r"expected(?: (?:results?|outcomes?|behaviou?r))?|results?|outcomes?|acceptance criteria|then",
+    "results": (
+        r"expected(?: (?:results?|outcomes?|behaviou?r))?|results?|outcomes?|acceptance criteria|then"
+        r"|expectations?|assertions?|verification|post-?conditions?"
+    ),
     "negative paths": rf"{_NEGATIVE}s",
     "negative path": rf"{_NEGATIVE}(?: \d+)?",
 }
@@ -41,8 +46,10 @@ def parse_story(content: bytes, path: str) -> Story:
     """Raises `UsageError`, with the file and line, for a story that cannot be walked or that could not fail."""
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes. Split it into several stories.")
-    reader = _Reader(path)
-    for part in outline(decode(content, path).text, path):
+    text, reader = decode(content, path).text, _Reader(path)
+    if (version := stated_format(text) or FORMAT) > FORMAT:
+        raise UsageError(f"{path} is in story format {version}, and this version reads {FORMAT}. Upgrade Groundwire.")
+    for part in outline(text, path):
         if isinstance(part, Heading):
             reader.heading(part)
         else:
@@ -84,6 +91,8 @@ class _Reader:
         elif self._negative_level and (heading.level > self._negative_level or heading.level == LABEL):
             self._begin_path(heading.text, heading.line)
         elif heading.level > self._level and self._section != "other":
+            if self._spelled_out(Item(re.sub(_NUMBERING, "", heading.text), heading.line)):
+                raise self._error(heading.line, "this step is written as a heading. Make it an item of the list")
             return  # it only groups the steps of its section
         else:
             self._title = self._title or (heading.text if heading.level == 1 else "")
@@ -95,7 +104,8 @@ class _Reader:
         if section != "other" and ":" in item.text:
             self._labelled(item, section, rest)
         elif self._section == "other":
-            if item.listed and any(self._spelled_out(inner) for inner in (item, *item.children)):
+            is_introduction = not (item.listed or self._paths[0].steps)
+            if not is_introduction and any(self._spelled_out(inner) for inner in (item, *item.children)):
                 raise self._error(item.line, "this step is in no section. Put it under a heading `## Steps`")
         elif item.block:
             raise self._error(item.line, "a table or code block cannot be walked. Write it as a list")

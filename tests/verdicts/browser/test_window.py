@@ -31,6 +31,9 @@ PAGES = {
         <p><a href=/form target=_blank>Form</a>""",
     "/chain": """
         <button onclick="fetch('/slow').then(() => fetch('/slow')).then(() => this.innerText = 'Failed')">Try""",
+    "/toast": """
+        <p id=toast style="opacity: 0; transition: opacity .2s"><b>Saved</b></p>
+        <button onclick="toast.style.opacity = 1">Save</button>""",
     "/visits": "<body><script>document.write('Visit ', localStorage.n = +(localStorage.n || 0) + 1)</script>",
     "/out": "<img src={other}/picture><a href={other}/link>Away</a> <a href=/redirect>Detour</a>",
     "/key": "<p>Key: <b>hunter2</b></p><script>console.error('bad hunter2')</script>",
@@ -108,6 +111,12 @@ def test_a_step_waits_for_its_control_and_its_text_and_sees_nothing_hidden(tab):
     after(tab, ("go", "/late"), ("click", "More"))
     text = tab.look(lambda text: "Loaded" in text).capture.text
     assert "Loaded" in text and "Hidden" not in text
+
+
+def test_a_message_is_not_seen_until_it_fades_in(tab):
+    assert after(tab, ("go", "/toast")).text.split() == ["Save"]
+    tab.perform(Action("click", "Save"))
+    assert "Saved" in tab.look(lambda text: "Saved" in text).capture.text
 
 
 @pytest.mark.parametrize(("name", "cause"), [("Pay", "not enabled"), ("Hidden", 'nothing named "Hidden" to click')])

@@ -18,6 +18,16 @@ def test_part_of_a_word_is_not_shown(words):
     assert not shows(PAGE, words)
 
 
+@pytest.mark.parametrize("page", ["10.50", "10,000", "2.10", "Total: -10", "−10", "Total: -$10"])
+def test_part_of_a_number_is_not_shown(page):
+    assert not shows(page, "$10" if "$" in page else "10") and shows(page, page)
+
+
+@pytest.mark.parametrize("page", ["It is 10.", "9, 10, 11", "A-10", "5-10", "Total - 10", "$10"])
+def test_punctuation_beside_a_number_is_no_part_of_it(page):
+    assert shows(page, "10")
+
+
 @pytest.mark.parametrize(
     ("quote", "problem"),
     [

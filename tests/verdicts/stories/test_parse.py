@@ -194,3 +194,37 @@ def test_any_text_is_refused_or_gives_paths_that_each_check_something(lines):
     with contextlib.suppress(UsageError):
         for scenario in read("\n".join(lines)).scenarios:
             assert any(step.kind != "action" for step in scenario.steps)
+
+
+OPEN_SHOP = '## Steps\n- Go to "/"\n- Expect text "Shop"\n'
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ('<!-- later\n- Expect text "Paid"', "4: this comment is never closed"),
+        ('## Notes\n```\n## Expected\n- Expect text "Paid"', "5: this code block is never closed"),
+        ('### Step 3: Expect text "Paid"', "4: this step is written as a heading"),
+        ('\n**Expect text "Paid"**', "5: this step is written as a heading"),
+        ('## Afterwards\nExpect text "Paid"', "5: this step is in no section"),
+    ],
+)
+def test_an_expectation_is_never_lost_in_silence(more, cause):
+    with pytest.raises(UsageError, match=cause):
+        parse_story((OPEN_SHOP + more).encode(), "pay.md")
+
+
+@pytest.mark.parametrize("heading", ["Postconditions", "Expectations", "Sad paths", "Alternative flows"])
+def test_prose_under_other_usual_headings_is_walked(heading):
+    assert parse_story(f"{OPEN_SHOP}## {heading}\n- The bill is paid".encode(), "pay.md").prose_steps
+
+
+def test_a_comment_in_quotes_is_text():
+    story = parse_story(f'{OPEN_SHOP}- Expect text "<!-- a -->" <!-- why -->'.encode(), "pay.md")
+    assert story.scenarios[0].steps[-1].words == "<!-- a -->"
+
+
+def test_a_newer_format_is_refused():
+    assert parse_story(f"---\nformat: 1\n---\n{OPEN_SHOP}".encode(), "pay.md").scenarios
+    with pytest.raises(UsageError, match=r"pay\.md is in story format 2.*Upgrade"):
+        parse_story(f"---\nformat: 2\n---\n{OPEN_SHOP}".encode(), "pay.md")

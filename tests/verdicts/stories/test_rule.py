@@ -60,6 +60,12 @@ def test_a_step_matches_only_as_far_as_its_capture_shows(step, capture, expected
     assert outcome([step], capture) == expected
 
 
+def test_words_absent_from_a_missing_page_count_only_if_the_path_expects_something_too():
+    missing = page("No such draft", status=404)
+    assert outcome(['Expect no "Error"'], missing) == FAILED
+    assert outcome(['Expect no "Error"', 'Expect "No such draft"'], missing, missing) == GREEN
+
+
 @given(st.booleans(), st.sampled_from(["Draft saved", "Published", ""]))
 def test_no_word_of_a_model_passes_a_step_that_code_failed(matches, quote):
     assert outcome(['Expect "Published"'], page(judgment=Judgment("All well", matches, quote))) == FAILED
