@@ -9,6 +9,7 @@ from groundwire.orchestrator.runs import events as e
 from groundwire.orchestrator.runs.summary import StageSummary
 
 GATE = "gate"
+GUIDE = "validate"
 
 _OF_A_SUBAGENT = e.Requested | e.ToolUsed | e.NotesShown | e.Compacted | e.Returned
 
@@ -48,23 +49,27 @@ class _Builder:
         self.chapters = [Chapter(None)]
         self._coming = list(stages)
         self._step: Step | None = None
+        self._gate: Step | None = None  # while it runs, since it may spawn subagents of its own
         self._steps = self._pass = 0
 
     def add(self, event: e.AnyEvent) -> None:
         match event:
+            case e.RunStarted():
+                self._gate = None
             case e.StageStarted():
                 self._open_stage(event)
             case e.StageEnded():
                 self.chapters.append(Chapter(None))
-                self._step, self._pass = None, 0
+                self._step, self._gate, self._pass = None, None, 0
             case e.PassStarted():
                 self._pass = event.number
             case e.Spawned():
                 step = self._open_step(event.skill, event.at)
                 step.model, step.folder = event.model, event.folder
             case e.GateStarted():
-                self._open_step(GATE, event.at)
+                self._gate = self._open_step(GATE, event.at)
             case e.Gated():
+                self._step, self._gate = self._gate, None
                 self._extend(GATE, event)
             case e.Waiting() if self._step:
                 self._extend(self._step.skill, event)
@@ -83,7 +88,8 @@ class _Builder:
     def _open_step(self, skill: str, at: float) -> Step:
         self._steps += 1
         self._step = Step(number=self._steps, skill=skill, pass_number=self._pass, started=at)
-        self.chapters[-1].steps.append(self._step)
+        steps = self.chapters[-1].steps
+        steps.insert(-1 if self._gate and skill == GUIDE else len(steps), self._step)  # the verdict comes last
         return self._step
 
     def _extend(self, skill: str, event: e.AnyEvent) -> None:

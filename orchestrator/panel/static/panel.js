@@ -1,10 +1,18 @@
-// Every page works without this script. It tidies the address, closes menus, and keeps a run in progress fresh.
+// Every page works without this script. It tidies the address, centres a graph, closes menus, and keeps a run fresh.
 const REFRESH_MS = 2000;
 
 const here = new URL(location.href);
 here.searchParams.delete("token");
 here.searchParams.delete("notice");
 history.replaceState(null, "", here);
+
+// On a narrow screen the graph scrolls sideways, and would open with the note itself out of sight.
+const centre = document.querySelector(".graph .centre");
+if (centre) {
+  const frame = centre.closest(".scroll");
+  const [node, view] = [centre.getBoundingClientRect(), frame.getBoundingClientRect()];
+  frame.scrollLeft = node.left - view.left - (view.width - node.width) / 2;
+}
 
 function closeMenus(shouldClose) {
   for (const menu of document.querySelectorAll(".menu[open]")) {

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -149,6 +150,24 @@ def test_a_resumed_stage_stays_one_chapter():
         ("B", []),
         (None, ["finalize"]),
     ]
+
+
+def test_a_gate_that_spawns_a_subagent_stays_one_step(harbour, browser):
+    run = started(harbour)
+    for event in (e.Returned("work", "done", "", ""), e.GateStarted(), e.Spawned("validate", "scripted", "")):
+        run.emit(event)
+    text = browser.open(f"/runs/{run.id}").text
+    assert "validate running" in text and "gate running" in text
+    for event in (e.Returned("validate", "done", "", ""), e.Gated("green", "exit-code", 0, 0, 0, [], "")):
+        run.emit(event)
+    assert shape(*run.events()) == [("Sound the channel", ["work", "validate", "gate"])]
+
+
+def test_a_defect_with_no_failed_test_names_its_cause_on_its_own_line(harbour, browser):
+    run = started(harbour)
+    run.emit(e.Gated("defect", "fail-to-pass", 4, 0, 0, ["The button is dead."], ""))
+    summaries = re.findall("<summary>.*?</summary>", browser.http.get(f"/runs/{run.id}").text, re.S)
+    assert "The button is dead." in summaries[-1]
 
 
 def test_a_conversation_has_steps_though_nothing_was_spawned():

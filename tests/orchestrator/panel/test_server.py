@@ -120,6 +120,15 @@ def test_a_run_in_progress_refreshes_itself_and_keeps_the_readers_place(harbour,
 
 
 @pytest.mark.slow
+def test_on_a_narrow_screen_the_graph_opens_at_the_note_itself(harbour, tab):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    with panel(harbour) as (_, address):
+        tab.goto(address.replace("/?", "/notes/berths?"))
+        box = tab.locator(".graph .centre").bounding_box()
+    assert 0 < box["x"] < 390 - box["width"]
+
+
+@pytest.mark.slow
 def test_the_html_report_is_styled_under_its_own_policy(finished, tab):
     finished.run("report", "--html")
     tab.goto((finished.run_folder / "report.html").as_uri())

@@ -8,7 +8,7 @@ import pytest
 from groundwire.verdicts.reporting.record import read_report, write_report
 from groundwire.verdicts.stories.captures import Browsing, Capture, Judgment
 from groundwire.verdicts.stories.folder import save_browsing, save_page
-from groundwire.verdicts.stories.story import Scenario, Step, Story
+from groundwire.verdicts.stories.story import Action, Scenario, Step, Story
 from tests.orchestrator.panel.browsing import MARKUP, Browser, Page
 
 STEPS = (
@@ -21,7 +21,8 @@ STEPS = (
 def add_story(gate, picture):
     evidence = read_report(gate / "report.md").evidence
     seen = Capture(url="http://127.0.0.1/pay", text=f"Fee: 20.00 {MARKUP}")
-    judged = Capture(url=seen.url, text=seen.text, judgment=Judgment("It is capped.", True, "Fee: 15.00"))
+    claim = Judgment("It is capped.", True, "Fee: 15.00")
+    judged = Capture(url=seen.url, text=seen.text, judgment=claim, actions=(Action("click", MARKUP),))
     captures = (save_page(gate, "1", seen, picture), save_page(gate, "2", judged, picture))
     story = Story("specs/stories/pay.md", "Pay a fee", (), (Scenario("Main path", STEPS),))
     save_browsing(gate, Browsing(stories=(story,), walks=(captures,)), str)
@@ -45,7 +46,7 @@ def test_the_panel_keeps_what_was_seen_apart_from_whether_it_matches(finished, g
     page = browser.open(f"/runs/{gate.parent.name}/gates/{gate.name}/report.md")
     for words in ('"Fee"matches', "cappedunproven", "The model says: It is capped.", '"Paid"not reached', "Fee: 20.00"):
         assert words in page.text
-    assert not page.has_live_markup
+    assert f'The model did: click "{MARKUP}"' in page.text and not page.has_live_markup
     assert [browser.http.get(source).content for source in page.values("img", "src")] == [b"picture"] * 2
 
 
