@@ -87,7 +87,7 @@ def _autopilot(arguments: Namespace) -> Answer:
     if arguments.worktree:
         from groundwire.orchestrator.tracks.beside import beside_checkout
 
-        project, job = beside_checkout(project, job)
+        project, job = beside_checkout(project, job, warn)
         print(Line("worktree", str(project.root)), file=sys.stderr)
     return drive(project, job, artifacts=arguments.artifacts)
 

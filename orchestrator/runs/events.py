@@ -94,6 +94,12 @@ class Gated(Event, tag="gated"):
     findings: list[str]
     report: str
 
+    @property
+    def counts(self) -> str:
+        if self.proof == "exit-code":
+            return "no single test was seen"
+        return f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
+
 
 class Ambiguity(Event, tag="ambiguity"):
     """A: a default that was taken. B: deferred behind a marker. C: a question that stops the run."""

@@ -54,7 +54,7 @@ def _row(stage: StageSummary, link: Callable[[str], str] | None) -> str:
         gate = stage.gates[-1]
         verdict = f"[{verdict}]({link(gate.report)})" if link else verdict
         proof = gate.proof if gate.verdict == "green" else ""
-        tests = f"{gate.passed} passed, {gate.failed} failed, {gate.skipped} skipped"
+        tests = gate.counts
     title, notes = f"{stage.number}. {plain(stage.title)}", plain(", ".join(stage.applied))
     return f"| {title} | {verdict} | {stage.passes} | {proof} | {tests} | {stage.commit[:10]} | {notes} |"
 

@@ -41,9 +41,8 @@ def _of_the_track(event: e.AnyEvent) -> list[Line]:
             return [Line("pass", f"{event.number} of {event.limit}", "cyan")]
         case e.Gated():
             style, proof = VERDICT_STYLES[event.verdict], f", {event.proof}" if event.verdict == "green" else ""
-            counts = f"{event.passed} passed, {event.failed} failed, {event.skipped} skipped"
             findings = [Line("finding", shorten(text, 400), style) for text in event.findings[:MAX_FINDINGS]]
-            return [Line("gate", f"{event.verdict}{proof}: {counts}", f"bold {style}"), *findings]
+            return [Line("gate", f"{event.verdict}{proof}: {event.counts}", f"bold {style}"), *findings]
         case e.Committed():
             return [Line("commit", f"{event.commit[:10]} {event.subject}", "green")]
     return []

@@ -5,15 +5,15 @@ from groundwire.foundation.snapshots import changes, snapshot
 from groundwire.orchestrator.agent.pointer import outcome_at, result_at
 from groundwire.orchestrator.gating.gate import GateRequest, run_gate, verify_report
 from groundwire.orchestrator.gating.guide import guide_for
+from groundwire.orchestrator.gating.outcome import gated
 from groundwire.orchestrator.gating.stories import story_obstacles
-from groundwire.orchestrator.runs.events import Ambiguity, Gated, GateStarted, PassStarted, StageStarted
+from groundwire.orchestrator.runs.events import Ambiguity, GateStarted, PassStarted, StageStarted
 from groundwire.orchestrator.track import briefs
 from groundwire.orchestrator.track.decisions import after_brake, gate_signal, work_signal
 from groundwire.orchestrator.track.guards import require_undisturbed
 from groundwire.orchestrator.track.state import TrackState, fresh_stage
 from groundwire.orchestrator.track.track import Track, task_stage
 from groundwire.skills.results import Change
-from groundwire.verdicts.report import Report
 
 
 def next_stage(track: Track, state: TrackState) -> TrackState:
@@ -78,7 +78,7 @@ def validate(track: Track, state: TrackState) -> TrackState:
         cause = " ".join(verification.problems)
         return update | TrackState(signal="blocked", reason=f"The gate's report does not verify. {cause}")
     report = verification.report
-    track.emit(_gated(report, update["report"]))
+    track.emit(gated(report, update["report"]))
     reason = " ".join(finding.message for finding in report.findings[:3])
     return update | TrackState(signal=gate_signal(report, attended=track.job.attended), reason=reason)
 
@@ -121,8 +121,3 @@ def _gate_request(track: Track, state: TrackState) -> GateRequest:
         notes_applied=tuple(state["applied"]),
         plan=track.plan.path if track.plan else "",
     )
-
-
-def _gated(report: Report, path: str) -> Gated:
-    tests, findings = report.tests, [finding.message for finding in report.findings]
-    return Gated(report.verdict, report.proof, tests.passed, tests.failed, tests.skipped, findings, path)

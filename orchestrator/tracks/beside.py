@@ -12,7 +12,7 @@ from groundwire.orchestrator.tracks.names import branch_of, track_name
 from groundwire.orchestrator.tracks.worktrees import lag_warnings, track_project
 
 
-def beside_checkout(project: Project, job: Job, warn: Callable[[str], None] = lambda _: None) -> tuple[Project, Job]:
+def beside_checkout(project: Project, job: Job, warn: Callable[[str], None]) -> tuple[Project, Job]:
     """All is checked in the user's checkout first, so that bad input leaves no worktree or branch behind."""
     project.require_commit()
     plan = preflight(project, replace(job, push=False), None).plan

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from groundwire.orchestrator.agent.session import Crew, Session
 from groundwire.orchestrator.gating.gate import GateRequest, run_gate, verify_report
 from groundwire.orchestrator.gating.guide import guide_for
+from groundwire.orchestrator.gating.outcome import gated
 from groundwire.orchestrator.plans.fields import all_of
 from groundwire.orchestrator.plans.plan import Plan
 from groundwire.orchestrator.project import Project
-from groundwire.orchestrator.runs.events import Gated, GateStarted, Outcome, StageStarted
+from groundwire.orchestrator.runs.events import GateStarted, Outcome, StageStarted
 from groundwire.orchestrator.runs.run import Run
 from groundwire.orchestrator.tracks.furnishing.paperwork import with_paperwork
 from groundwire.orchestrator.tracks.lineup import Lineup
@@ -33,14 +34,11 @@ def gate_together(lineup: Lineup, plans: Sequence[Plan], run: Run) -> Verdict:
     report, intact, current, problems = verify_report(merged, path)
     if not (report and intact and current):
         return Verdict("blocked", f"The gate's report does not verify. {' '.join(problems)}", str(path))
-    tests, findings = report.tests, [finding.message for finding in report.findings]
-    run.emit(
-        Gated(report.verdict, report.proof, tests.passed, tests.failed, tests.skipped, findings, run.relative(path))
-    )
+    run.emit(gated(report, run.relative(path)))
     if report.verdict == "green":
         return Verdict("green", "The merged tracks pass the gate.", str(path))
     advice = f"Commit a fix in {merged.root}, and the same command gates it."
-    return Verdict(report.verdict, " ".join([*findings[:3], advice]), str(path))
+    return Verdict(report.verdict, " ".join([*(finding.message for finding in report.findings[:3]), advice]), str(path))
 
 
 def _request(lineup: Lineup, plans: Sequence[Plan]) -> GateRequest:

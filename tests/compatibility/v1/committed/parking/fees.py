@@ -1,0 +1,2 @@
+def fee_cents(minutes):
+    return -(-minutes // 60) * 200

@@ -1,0 +1,79 @@
+"""The examples in the manual run, in a copy of the demo project."""
+
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from groundwire.orchestrator.cli.catalog import COMMANDS
+from groundwire.orchestrator.cli.main import load
+from groundwire.orchestrator.demo.example import create_example
+from groundwire.orchestrator.plans.parse import parse_plan
+from groundwire.orchestrator.settings import Settings, parse_settings
+from tests.support.repo import Repo
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+    )
+
+
+@pytest.fixture
+def demo(tmp_path, monkeypatch):
+    root = create_example(tmp_path / "demo", None)
+    monkeypatch.chdir(root)
+    return Repo(root)
+
+
+@pages_with("python")
+def test_python_examples_run(page, demo):
+    for block in blocks(page, "python"):
+        exec(compile(block, str(page), "exec"), {})
+
+
+@pages_with("console")
+def test_console_examples_succeed(page, demo):
+    lines = [line[2:] for block in blocks(page, "console") for line in block.splitlines() if line.startswith("$ ")]
+    assert [(line, ran.err) for line in lines if (ran := demo.run(*shlex.split(line)[1:])).code] == []
+
+
+@pages_with("sh")
+def test_commands_that_need_a_model_or_a_server_at_least_parse(page):
+    lines = [line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines()]
+    for words in (shlex.split(line, comments=True)[1:] for line in lines if line.startswith("groundwire ")):
+        depth = 1 if words[0] in COMMANDS else 2
+        load(" ".join(words[:depth]))[1].parse_args(words[depth:])
+
+
+@pages_with("toml")
+def test_settings_examples_load(page):
+    for block in blocks(page, "toml"):
+        if tomllib.loads(block).keys() <= set(Settings.__struct_fields__):
+            parse_settings(block.encode(), page.name)
+
+
+@pages_with("markdown")
+def test_example_plans_parse(page):
+    plans = [block for block in blocks(page, "markdown") if "- [ ]" in block]
+    assert all(parse_plan(block.encode(), "plans/example.md").open_stages for block in plans)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    for target, heading in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert heading in [re.sub(r"[^\w\s-]", "", title).lower().replace(" ", "-") for title in titles]
