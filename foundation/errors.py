@@ -2,7 +2,7 @@
 
 
 class GroundwireError(Exception):
-    """An expected failure. The message says what happened, where, and what to do next."""
+    """An expected failure. Its message names the cause, the place and the remedy."""
 
 
 class UsageError(GroundwireError):

@@ -61,7 +61,7 @@ def autopilot(
     answer: str = "",
     on_progress: OnProgress = None,
 ) -> RunResult:
-    """Run every open stage of `plan`, or of the one active plan. Call it again to go on after a stop."""
+    """Take `plan`, by default the active one, to its end. Call it again to go on after a stop."""
     path = None if plan is None else os.fspath(plan)
     job = Job(plan=path, tests_may_change=_several(tests_may_change), keep_edits=keep_edits, answer=answer)
     return _run(root, job, model, on_progress)
@@ -120,7 +120,7 @@ def validate(
     tests_may_change: Sequence[str] = (),
     stories: Sequence[str] = (),
 ) -> GateResult:
-    """Gate the work tree against its merge base with `base`. It needs no model."""
+    """Gate all that changed since HEAD parted from `base`, committed or not. It needs no model."""
     from groundwire.orchestrator.gating import validation
 
     check_kind(kind)

@@ -1,4 +1,4 @@
-"""`groundwire.toml`: every key has a default, and an unknown key is an error."""
+"""`groundwire.toml`: all keys are optional, and unknown ones are refused."""
 
 import re
 import tomllib

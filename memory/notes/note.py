@@ -41,7 +41,7 @@ class Check(Struct, frozen=True):
 
 
 class Hook(Struct, frozen=True):
-    """The problem and the technique, so that a note is found from a problem that shares none of its words."""
+    """The problem and the technique, which lead to a note from a query in quite other words."""
 
     challenge: str = ""
     technique: str = ""

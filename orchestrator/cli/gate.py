@@ -18,7 +18,7 @@ def _validate_arguments(parser: ArgumentParser) -> None:
         "--kind",
         default="",
         choices=("feature", "fix", "refactor", "docs", "check"),
-        help="a feature or fix needs a test that fails on the base's code",
+        help="a feature or fix needs a test that fails without the change",
     )
     parser.add_argument(
         "--tests-may-change",

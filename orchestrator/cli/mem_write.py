@@ -48,13 +48,13 @@ def _id_argument(parser: ArgumentParser) -> None:
 
 
 def _content_arguments(parser: ArgumentParser, *, new: bool) -> None:
-    parser.add_argument("--type", required=new, type=str.lower, choices=get_args(NoteType))
-    parser.add_argument("--title", required=new)
+    parser.add_argument("--type", required=new, type=str.lower, choices=get_args(NoteType), help="the kind of note")
+    parser.add_argument("--title", required=new, help="one line that states it")
     parser.add_argument("--body", help="Markdown, or - to read it from standard input")
     anchors = "file:GLOB, symbol:PATH::NAME, entity:NAME or env:NAME"
     parser.add_argument("--anchor", action="append", default=[], metavar="URI", help=anchors)
     link_argument(parser)
-    parser.add_argument("--tag", action="append", default=[])
+    parser.add_argument("--tag", action="append", default=[], help="a label to filter by; may repeat")
     parser.add_argument("--challenge", metavar="TEXT", help="the problem that the note solves")
     parser.add_argument("--technique", metavar="TEXT", help="the way it solves it")
     parser.add_argument("--expires", metavar="DATE", help=f"when a workaround runs out, or {_NO_EXPIRY}")
@@ -88,9 +88,9 @@ def _update_arguments(parser: ArgumentParser) -> None:
     _id_argument(parser)
     _content_arguments(parser, new=False)
     parser.add_argument("--append", default="", metavar="TEXT", help="add to the body, where --body replaces it")
-    parser.add_argument("--status", type=str.lower, choices=get_args(Status))
+    parser.add_argument("--status", type=str.lower, choices=get_args(Status), help="only an active note holds a write")
     for name, metavar in (("anchor", "URI"), ("link", "ID"), ("tag", "TAG")):
-        parser.add_argument(f"--remove-{name}", action="append", default=[], metavar=metavar)
+        parser.add_argument(f"--remove-{name}", action="append", default=[], metavar=metavar, help="may repeat")
 
 
 def _update(arguments: Namespace) -> Answer:
@@ -126,7 +126,7 @@ def _demote(arguments: Namespace) -> Answer:
 
 def _rename_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="an anchor, or the path of a file or folder")
-    parser.add_argument("new", metavar="NEW")
+    parser.add_argument("new", metavar="NEW", help="what it is called now")
 
 
 def _rename_anchor(arguments: Namespace) -> Answer:

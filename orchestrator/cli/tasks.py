@@ -18,14 +18,14 @@ from groundwire.orchestrator.project import Project
 def _field_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--body", help="what is to be done")
     parser.add_argument("--next-action", metavar="TEXT", help="the next concrete step")
-    parser.add_argument("--priority", type=str.lower, choices=get_args(Priority))
-    parser.add_argument("--owner", metavar="NAME")
+    parser.add_argument("--priority", type=str.lower, choices=get_args(Priority), help="how urgent it is")
+    parser.add_argument("--owner", metavar="NAME", help="who is to do it")
     link_argument(parser)
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
     title = parser.add_mutually_exclusive_group(required=True)
-    title.add_argument("words", nargs="?", metavar="TITLE")
+    title.add_argument("words", nargs="?", metavar="TITLE", help="the task in one line")
     title.add_argument("--title", help="the title, spelt as for `mem add`")
     _field_arguments(parser)
 
@@ -45,8 +45,8 @@ def _add(arguments: Namespace) -> Answer:
 
 def _update_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="a task's id or title")
-    parser.add_argument("--state", type=str.lower, choices=get_args(TaskState))
-    parser.add_argument("--title")
+    parser.add_argument("--state", type=str.lower, choices=get_args(TaskState), help="where it stands now")
+    parser.add_argument("--title", help="a new title")
     _field_arguments(parser)
 
 
@@ -57,8 +57,8 @@ def _update(arguments: Namespace) -> Answer:
 
 
 def _list_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--state", action="append", type=str.lower, choices=get_args(TaskState))
-    parser.add_argument("--owner", default="", metavar="NAME")
+    parser.add_argument("--state", action="append", type=str.lower, choices=get_args(TaskState), help="only this state")
+    parser.add_argument("--owner", default="", metavar="NAME", help="only this owner's tasks")
     parser.add_argument("--all", action="store_true", help="include done and cancelled tasks")
 
 

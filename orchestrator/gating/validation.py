@@ -27,7 +27,7 @@ def validate(
     tests_may_change: Sequence[str] = (),
     stories: Sequence[str] = (),
 ) -> tuple[Report, Path]:
-    """Gate the work tree against its merge base with `base`. Returns the report and its path."""
+    """Gate all that changed since HEAD parted from `base`, committed or not. Returns the report and its path."""
     project.require_commit()
     request = GateRequest(
         merge_base(project.git, base), kind=kind, tests_may_change=tuple(tests_may_change), stories=tuple(stories)

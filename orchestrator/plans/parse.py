@@ -35,7 +35,7 @@ def parse_plan(content: bytes, path: str) -> Plan:
 
 
 def plan_name(path: str) -> str:
-    """The file's stem, or its folder's name for a `tasks.md`."""
+    """`plans/fees.md` and `fees/tasks.md` are both named `fees`."""
     file = PurePosixPath(path)
     return file.parent.name if file.name.lower() == "tasks.md" and file.parent.name else file.stem
 

@@ -35,7 +35,7 @@ class RunUsage(Struct, frozen=True):
 
 
 class RunResult(Struct, frozen=True, kw_only=True):
-    """Paths are absolute. `stages` holds those that this call worked on, and `memory` the notes that the run wrote."""
+    """Paths are absolute. `stages` covers only this call, while `memory` lists the notes of the whole run."""
 
     outcome: Outcome
     reason: str

@@ -20,9 +20,9 @@ progress to standard error, and `--debug`, which shows a traceback on an error.
 
 | Exit code | Meaning |
 |---|---|
-| 0 | Green, or done |
+| 0 | Success, which for a gate or a run is green |
 | 1 | A defect, the brake, a report that does not verify, or errors from `mem doctor` |
-| 2 | Bad usage, settings or input, or uncommitted work in the way. With `--json`: `{"error": {"message": …}}` |
+| 2 | Wrong arguments, settings or input, or an unclean tree. With `--json`: `{"error": {"message": …}}` |
 | 3 | Blocked: it needs a person |
 | 130 | Interrupted. The same command goes on |
 """

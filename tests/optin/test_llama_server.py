@@ -1,6 +1,7 @@
 """The example plan against a real llama.cpp server, with a model that is too small to do the work.
 
-LLAMA_SERVER is the server program and LLAMA_MODEL a GGUF file, such as SmolLM2-135M-Instruct.
+LLAMA_SERVER is the server program and LLAMA_MODEL a GGUF file, such as SmolLM2-135M-Instruct. Set both, and run
+`pytest -m optin -s tests/optin/test_llama_server.py`.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""A chat-completions server on loopback that plays a script for each model name, for tests of whole processes.
+"""A scripted stand-in for OpenAI's API on 127.0.0.1, for tests of whole processes. Each model name has a script.
 
 with ModelServer({"work": [fail(429), call("read_file", path="a.py"), finish()]}) as server:
     repo.commit({"groundwire.toml": server.settings("work")})

@@ -1,4 +1,4 @@
-"""Rule 1: the command succeeded, this very run gave the results, and at least one test passed."""
+"""Rule 1: a successful command, with fresh results that hold a passing test."""
 
 from groundwire.verdicts.comparison.identity import successors
 from groundwire.verdicts.evidence import AGAIN, IN_PLACE, OLD_TESTS, Case, Evidence, Run

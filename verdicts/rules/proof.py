@@ -39,7 +39,7 @@ def missing_proof(evidence: Evidence) -> list[Finding]:
     added = added_tests(evidence)
     seen = f"These new tests pass without the change too: {wording.tests(added)}. " if added else ""
     message = (
-        f"A {facts.claim.kind} needs a test that fails on the base's code and passes now. {seen}"
+        f"A {facts.claim.kind} needs a test that passes with the change and fails without it. {seen}"
         "Add a test that asserts the new behaviour. If no test can show it, the kind should be `refactor` or `docs`"
         + (": stop and ask." if facts.claim.in_track else ".")
     )

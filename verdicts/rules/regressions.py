@@ -1,4 +1,4 @@
-"""Rules 2 and 3: every test that passed still passes, and the base's own tests pass against the new code."""
+"""Rules 2 and 3: no passing test is lost, and the new code satisfies the tests as the base wrote them."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -116,7 +116,7 @@ class Tools:
         base: Annotated[str, Field(description="A branch or commit from before your changes")] = "HEAD",
         kind: Annotated[
             Literal["feature", "fix", "refactor", "docs", "check"] | None,
-            Field(description="A feature or a fix needs a test that fails on the base's code"),
+            Field(description="A feature or a fix needs a test that fails without the change"),
         ] = None,
     ) -> str:
         """Run the gate on the work tree: the tests, the base's tests in their old form, and the notes' checks.

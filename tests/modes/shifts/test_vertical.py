@@ -41,7 +41,7 @@ def test_a_wish_a_courtesy_or_a_question_about_existing_code_does_not_fire(text)
 
 
 def test_a_choice_between_technologies_fires():
-    assert is_vertical_shift("Which queue should we use to deliver the email, Celery or RabbitMQ?")
+    assert is_vertical_shift("Which broker should we use for the receipts, Kafka or RabbitMQ?")
 
 
 def test_one_sentence_of_design_turns_a_long_turn():

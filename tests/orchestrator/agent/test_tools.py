@@ -150,7 +150,7 @@ def test_a_search_that_finds_nothing_says_so(parking):
     assert "nothing" in told[0] and BARRIER_INVARIANT in told[1]
 
 
-def test_an_invented_citation_is_sent_back_but_code_is_no_citation(parking):
+def test_a_made_up_note_id_is_sent_back_but_code_is_no_citation(parking):
     told = answers(parking, finish("As [[no-such-rule]] says, and `[[x]]` and rows[[1]] too."))
     assert "no-such-rule" in told[0] and told[0].count("no such note") == 1
 

@@ -71,7 +71,7 @@ def test_a_plans_gaps_are_held_only_against_the_turn_that_wrote_it(parking):
     assert held.out.count("Warning") == 1 and held.out.endswith("Glad to.\n\n")
 
 
-def test_a_plan_cannot_gain_a_citation_of_a_note_that_does_not_exist(parking):
+def test_a_plan_cannot_gain_an_invented_citation(parking):
     before = PLAN_HEAD + "See [[old-wiki]].\n\n"
     parking.commit({PLAN: before + OPEN})
     real, invented = (f"{before}Per [[{id}]].\n\n{OPEN}" for id in ("whole-hours", "moon-tariff"))

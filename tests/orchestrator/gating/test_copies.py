@@ -1,4 +1,4 @@
-"""The copy must test the copy's code, with the ignored files that it needs."""
+"""A gate's copy imports its own code, and brings along the ignored files that tests rely on."""
 
 import os
 import shutil

@@ -31,7 +31,7 @@ def test_several_result_files_merge(gated, command):
     assert validate(gated(command, files={"two.txt": ONE_FAILURE}))["tests"] == {"passed": 1, "failed": 1, "skipped": 0}
 
 
-def test_a_time_out_that_the_change_caused_is_a_defect(gated):
+def test_a_change_that_makes_the_suite_hang_is_a_defect(gated):
     assert verdict(gated("grep -q 1 code.txt || sleep 60; cp one.txt {junit}", "timeout = 1.5")) == "defect timeout"
 
 

@@ -40,7 +40,7 @@ def html_report(repo):
     return Page(Path(repo.run("report", "--html").out.strip()).read_text())
 
 
-def test_the_panel_keeps_what_was_seen_apart_from_whether_it_matches(finished, gate):
+def test_the_panel_separates_the_observation_from_the_judgment(finished, gate):
     pytest.importorskip("starlette")
     browser = Browser(finished)
     page = browser.open(f"/runs/{gate.parent.name}/gates/{gate.name}/report.md")

@@ -127,7 +127,7 @@ def test_a_model_adds_to_what_code_found_and_cannot_take_it_back(kitchen):
     assert "Heat is in Celsius." in describe_exploration(found)
 
 
-def test_an_invented_citation_is_sent_back(kitchen):
+def test_a_made_up_note_id_is_sent_back(kitchen):
     told = []
     lie = finish("Use [[house-style]].", confirmed=[{"note": "made-up", "reason": "It agrees."}])
     found = brake(kitchen, PICKLE, steps=[lie, lambda request: told.append(request.last), finish("Keep TOML.")])

@@ -29,7 +29,7 @@ from tests.support.parking import (
 TWO_STAGES = PLAN_HEAD + CAP_STAGE + PLATE_STAGE
 
 
-def test_each_green_stage_is_one_commit_with_its_tick(parking):
+def test_a_green_stage_lands_as_one_commit_with_its_tick(parking):
     base = parking.commit({PLAN: TWO_STAGES})
     result = run(parking, Cast(work=[*ADD_CAP, *ADD_PLATES]))
     assert result.outcome == "green"

@@ -119,7 +119,7 @@ def test_a_stop_at_any_step_ends_with_one_commit_a_stage(parking, moment):
     assert (len(cast["prepare"].requests), len(cast["step-done"].requests)) == (2, 2)
 
 
-def test_a_plan_has_one_runner(parking):
+def test_a_plan_admits_one_runner(parking):
     def second_runner(_request):
         with pytest.raises(UsageError, match="already working"):
             run(parking, Cast())

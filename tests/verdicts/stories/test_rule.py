@@ -95,7 +95,7 @@ def test_an_outage_is_the_changes_fault_only_if_the_base_works(works_at_base, ve
     assert outcome(['Expect "A"'], outage=Outage("It exited 1", "", works_at_base)) == (verdict, "app-failed")
 
 
-def test_the_report_keeps_what_was_seen_apart_from_whether_it_matches():
+def test_the_report_separates_the_observation_from_the_judgment():
     claim = Judgment("A <b>list</b> | ![x](y)", True, "Published")
     found = evidence(["It should be out", 'See "A"'], page(judgment=claim))
     rows = [line.split(" | ") for line in render(decide(found), found, {}).splitlines() if line.startswith("| It")]
