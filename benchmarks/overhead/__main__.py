@@ -7,6 +7,7 @@ mini-swe-agent has only a shell, so its read is `cat`.
 """
 
 import shutil
+import sys
 import tempfile
 from argparse import ArgumentParser
 from functools import partial
@@ -72,8 +73,12 @@ def main():
     parser.add_argument("--turns", type=int, default=1_000, help="of the long run; at least 100")
     parser.add_argument("--files", type=int, default=20_000, help="of the large repository")
     parser.add_argument("--repeats", type=int, default=3, help="of the short run, whose median counts")
+    parser.add_argument("--python", default=sys.executable, help="of the environment that Groundwire is run from")
     arguments = parser.parse_args()
-    compared = [agents.groundwire(), *(agents.peers(arguments.peers.absolute()) if arguments.peers else ())]
+    compared = [
+        agents.groundwire(arguments.python),
+        *(agents.peers(arguments.peers.absolute()) if arguments.peers else ()),
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         small, large = project(Path(scratch, "small"), SMALL), project(Path(scratch, "large"), arguments.files)
         columns = [column(agent, small, large, max(arguments.turns, 100), arguments.repeats) for agent in compared]

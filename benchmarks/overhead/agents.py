@@ -1,7 +1,6 @@
 """How each agent is installed, started, and told to read a file or run a command."""
 
 import subprocess
-import sys
 import venv
 from collections.abc import Callable
 from pathlib import Path
@@ -35,7 +34,6 @@ turns = 100_000
 tokens = 10_000_000_000
 """
 DEEP_AGENT = """\
-import sys
 from deepagents import create_deep_agent
 from deepagents.backends import LocalShellBackend
 from langchain_openai import ChatOpenAI
@@ -53,10 +51,10 @@ class Agent(NamedTuple):
     shell: Callable
 
 
-def groundwire():
+def groundwire(python):
     return Agent(
         "Groundwire",
-        [sys.executable, "-m", "groundwire.orchestrator", "work", TASK],
+        [python, "-m", "groundwire.orchestrator", "work", TASK],
         lambda path: call("read_file", path=path),
         lambda command: call("shell", command=command),
     )

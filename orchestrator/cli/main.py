@@ -1,8 +1,5 @@
 """Parse the command line, run one command, and turn every ending into a message and an exit code."""
 
-import atexit
-import gc
-import io
 import os
 import signal
 import sys
@@ -17,6 +14,7 @@ from groundwire.foundation.errors import GroundwireError, UsageError
 from groundwire.foundation.version import VERSION
 from groundwire.orchestrator.cli.catalog import COMMANDS, GROUPS
 from groundwire.orchestrator.cli.command import Answer, Command, print_answer
+from groundwire.orchestrator.cli.process import own_process
 
 _COMMON_FLAGS = ("--json", "--debug")
 
@@ -28,15 +26,7 @@ class _Parser(ArgumentParser):
 
 def console() -> int:
     """The entry point of the program, as against a call from another."""
-    gc.set_threshold(
-        50_000, 20, 20
-    )  # At the default, collecting takes a fifth of the time to load the model libraries.
-    atexit.register(gc.freeze)  # The last collection frees nothing that the exit does not.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # httpx's own command line: 4 MB, unused.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            ascii_only = stream.encoding.lower() in ("ascii", "ansi_x3.4-1968", "us-ascii")
-            stream.reconfigure(encoding="utf-8" if ascii_only else None, errors="backslashreplace")
+    own_process()
     return main()
 
 

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 def drive(project: Project, job: Job, models: "Models | None" = None, artifacts: Path | None = None) -> Answer:
     """Run `job` in view of the person."""
-    from groundwire.orchestrator.ci.publish import publish
     from groundwire.orchestrator.track.running import run_track
 
     with progress(diffs=job.inline) as (listener, person):
         result = run_track(project, job, models=models, person=person if job.attended else None, listeners=[listener])
+    from groundwire.orchestrator.ci.publish import publish
+
     for warning in publish(project, result, artifacts):
         warn(warning)
     return Answer(describe_result(result), result, EXIT_CODES[result.outcome])

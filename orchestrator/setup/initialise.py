@@ -4,13 +4,14 @@ import json
 
 from msgspec import Struct
 
+from groundwire.foundation.errors import UsageError
 from groundwire.foundation.snapshots import snapshot
 from groundwire.foundation.state import state_path
 from groundwire.foundation.textfile import write_atomically
 from groundwire.orchestrator.gating.detection import suggest_gate
 from groundwire.orchestrator.gating.gate import GateRequest, run_gate, verify_report
 from groundwire.orchestrator.project import Project
-from groundwire.orchestrator.providers.models import check_model_name
+from groundwire.orchestrator.providers.models import Models, check_model_name
 from groundwire.orchestrator.settings import FORMAT_VERSION, SETTINGS_FILE
 from groundwire.orchestrator.setup.records import record_folders
 from groundwire.skills.rules import RULES_FILE, rules_path
@@ -71,19 +72,25 @@ def initialise(project: Project, model: str | None = None) -> SetUp:
     project = Project.find(root)
     settings = project.settings
     command = settings.gate.command or (suggestion.command if suggestion else None)
-    advice = [suggestion.advice] if suggestion and suggestion.advice and command == suggestion.command else []
+    trial = _try_gate(project) if command else None
+    works = bool(trial and trial.verdict == "green")
+    advice = (
+        [suggestion.advice] if suggestion and suggestion.advice and command == suggestion.command and not works else []
+    )
     if not command:
         advice.append(f"No test runner was recognised. Set `command` under [gate] in {SETTINGS_FILE}.")
     if unlisted := [folder for folder in records if folder not in settings.memory.sources]:
         advice.append(f"Add these decision records to `sources` under [memory]: {', '.join(unlisted)}.")
-    if not settings.models:
-        advice.append(f"Name a model under [models] in {SETTINGS_FILE}. `validate` and `mem` work without one.")
+    try:
+        Models(settings.models).require(["work"])
+    except UsageError as lack:
+        advice.append(f"{lack} `validate` and `mem` work without a model.")
     return SetUp(
         created=tuple(name for name, exists in present.items() if not exists),
         kept=tuple(name for name, exists in present.items() if exists),
         command=command,
         sources=settings.memory.sources,
-        trial=_try_gate(project) if command else None,
+        trial=trial,
         advice=tuple(advice),
     )
 

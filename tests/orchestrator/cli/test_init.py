@@ -15,6 +15,7 @@ def test_init_detects_writes_tries_the_gate_and_can_be_repeated(repo):
     assert "pytest" in settings.gate.command and settings.memory.sources == ("docs/adr",)
     assert settings.models == {"default": "anthropic:some-model"}
     assert (done["trial"]["verdict"], done["trial"]["tests"]["passed"]) == ("green", 1)
+    assert "ANTHROPIC_API_KEY" in done["advice"][0]
     mine = {"groundwire.toml": '[gate]\ncommand = "false"\n', "specs/RULES.md": "Mine.\n"}
     repo.write(mine)
     again = repo.run("init")
