@@ -36,6 +36,7 @@ def demo(tmp_path, monkeypatch):
 
 
 @pages_with("python")
+@pytest.mark.slow
 def test_python_examples_run(page, demo):
     for block in blocks(page, "python"):
         exec(compile(block, str(page), "exec"), {})

@@ -14,6 +14,7 @@ def test_the_api_runs_a_plan_with_any_chat_model(parking):
     assert any("Cap the daily fee" in line for line in lines)
 
 
+@pytest.mark.slow
 def test_the_api_gates_searches_and_runs_single_subagents(parking):
     root = parking.root / "parking"
     assert [hit.id for hit in groundwire.search_memory("barrier power", root=root)] == ["fail-open"]

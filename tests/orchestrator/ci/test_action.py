@@ -50,6 +50,7 @@ def test_validate_in_a_shallow_clone_says_what_to_change(parking, tmp_path):
     assert not (tmp_path / "job/work/x").exists()
 
 
+@pytest.mark.slow
 def test_push_is_checked_before_the_run_and_its_failure_blocks(parking):
     with pytest.raises(UsageError, match="needs a remote"):
         run(parking, Cast(), push=True)

@@ -1,3 +1,5 @@
+import pytest
+
 from groundwire.orchestrator.settings import load_settings
 from groundwire.orchestrator.setup.records import record_folders
 
@@ -8,6 +10,7 @@ PROJECT = {
 }
 
 
+@pytest.mark.slow
 def test_init_detects_writes_tries_the_gate_and_can_be_repeated(repo):
     repo.commit(PROJECT)
     done = repo.run("init", "--model", "anthropic:some-model", "--json").json

@@ -52,6 +52,7 @@ def test_plan_and_model_text_cannot_drive_a_terminal_or_a_ci_runner(parking, ser
     assert r"Cap \<b\>it\</b\> \| now" in parking.run("report").out
 
 
+@pytest.mark.slow
 def test_prepare_and_diagnose_run_alone(parking, server):
     server.play("prepare", [finish("Start here.", files=["parking/fees.py"])])
     prepared = parking.run("prepare", "--json")
@@ -102,6 +103,7 @@ def test_work_takes_a_task_or_a_plan(parking, words):
     assert parking.run("work", *words).code == 2
 
 
+@pytest.mark.slow
 def test_an_open_silent_stdin_does_not_hang_a_run(parking, server):
     server.play("work", ADD_CAP)
     with parking.start("work", "Cap the daily fee") as process:

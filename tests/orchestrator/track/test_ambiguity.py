@@ -29,12 +29,14 @@ def test_the_report_lists_defaults_and_deferrals_and_a_deferral_becomes_a_task(p
     assert parking.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_deferral_needs_its_marker(parking):
     cast = Cast(work=[write("parking/fees.py", CAPPED), DEFER])
     run(parking, cast)
     assert "has no TODO(groundwire) comment" in cast["work"].requests[-1].last
 
 
+@pytest.mark.slow
 def test_a_marker_that_the_worker_kept_quiet_about_is_reported(parking):
     result = run(parking, Cast(work=[write("parking/fees.py", MARKED), finish()]))
     assert "do weekends share the cap?" in Path(result.report).read_text()
@@ -81,6 +83,7 @@ def test_a_worker_that_a_person_called_asks_and_has_its_commands_approved(parkin
     assert "ask_user" not in cast["prepare"].requests[0].tools
 
 
+@pytest.mark.slow
 def test_an_attended_run_shows_a_changed_test_and_asks(parking):
     parking.commit({"groundwire.toml": PYTEST_GATE})
     person = Person("y")

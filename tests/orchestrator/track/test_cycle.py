@@ -64,6 +64,7 @@ def test_the_brake_stops_after_three_passes_and_leaves_the_work(parking):
     assert Path(result.report).read_text().startswith("# Defect: Fair fees")
 
 
+@pytest.mark.slow
 def test_green_on_the_last_pass_lands(parking):
     result = run(parking, Cast(work=[*BOTCH_CAP, finish(), *MEND_CAP]))
     assert (result.outcome, result.stages[0].passes) == ("green", 3)
@@ -98,6 +99,7 @@ def test_a_named_file_that_was_never_made_earns_no_tick(parking):
         finish("Here.", verdict="located"),
     ],
 )
+@pytest.mark.slow
 def test_a_cause_that_was_not_shown_needs_a_person(parking, answer):
     result = run(parking, Cast(work=BOTCH_CAP, diagnose=[answer] * 20))
     assert result.outcome == "blocked" and "inconclusive" in result.reason
@@ -143,6 +145,7 @@ def test_polling_five_times_is_not_a_loop(parking):
     assert (result.outcome, result.stages[0].passes) == ("green", 1)
 
 
+@pytest.mark.slow
 def test_each_subagent_has_the_whole_turn_limit_to_itself(parking):
     parking.commit({"groundwire.toml": QUICK_GATE + "[limits]\nturns = 35\n"})
     searches = [call("memory_search", query=f"subject {number}") for number in range(40)]

@@ -23,6 +23,8 @@ from tests.support.parking import (
     write,
 )
 
+pytestmark = pytest.mark.slow
+
 ASK = finish(question="Is the cap 15 or 20 euros?")
 
 

@@ -1,7 +1,11 @@
 from pathlib import Path
 
+import pytest
+
 from groundwire.testing import finish, say
 from tests.support.parking import ADD_CAP, ADD_PLATES, BOTCH_CAP, CAPPED, PLAN, Cast, run, shell, write
+
+pytestmark = pytest.mark.slow
 
 LESSON = {
     "title": "The daily cap applies after rounding",

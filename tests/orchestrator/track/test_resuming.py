@@ -64,6 +64,7 @@ def test_edits_since_a_stop_join_the_stage_only_on_request(parking):
     assert len(cast["work"].requests) == asked
 
 
+@pytest.mark.slow
 def test_throwing_the_stopped_work_away_starts_afresh(parking):
     parking.commit(ONE_PASS)
     stopped = run(parking, Cast(work=BOTCH_CAP))
@@ -73,6 +74,7 @@ def test_throwing_the_stopped_work_away_starts_afresh(parking):
     assert result.outcome == "green" and result.run != stopped.run
 
 
+@pytest.mark.slow
 def test_a_stopped_task_keeps_its_first_base(parking):
     parking.commit(ONE_PASS)
     cast = Cast(work=[*BOTCH_CAP, *MEND_CAP])
@@ -82,6 +84,7 @@ def test_a_stopped_task_keeps_its_first_base(parking):
 
 
 @pytest.mark.parametrize("job", [{}, {"task": "Cap the fee"}], ids=["plan", "task"])
+@pytest.mark.slow
 def test_a_gate_that_could_not_run_is_tried_again_with_mended_settings(parking, job):
     parking.commit({"groundwire.toml": '[gate]\ncommand = "no-such-runner {junit}"\n'})
     cast = Cast(work=ADD_CAP)
@@ -104,6 +107,7 @@ def test_an_interrupted_subagent_goes_on_from_its_next_step(parking):
 @pytest.mark.parametrize(
     "moment", [events.StageStarted, events.Returned, events.Gated, events.Committed, events.StageEnded]
 )
+@pytest.mark.slow
 def test_a_stop_at_any_step_ends_with_one_commit_a_stage(parking, moment):
     base = parking.commit({PLAN: PLAN_HEAD + CAP_STAGE + PLATE_STAGE})
     cast, stops = Cast(work=[*ADD_CAP, *ADD_PLATES]), [KeyboardInterrupt]
@@ -129,6 +133,7 @@ def test_a_plan_admits_one_runner(parking):
     assert run(parking, cast).outcome == "green"
 
 
+@pytest.mark.slow
 def test_a_finished_plan_runs_nothing(parking):
     run(parking, Cast(work=ADD_CAP))
     head, cast = parking.head, Cast()

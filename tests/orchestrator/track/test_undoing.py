@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.parking import ADD_CAP, ADD_PLATES, CAP_STAGE, CAPPED, PLAN, PLAN_HEAD, PLATE_STAGE, Cast, run
 
 
@@ -13,6 +15,7 @@ def test_undo_walks_back_a_stage_at_a_time_with_new_commits(parking):
     assert parking.run("undo").code == 2
 
 
+@pytest.mark.slow
 def test_undo_changes_nothing_over_uncommitted_work_or_a_conflict(parking):
     run(parking, Cast(work=ADD_CAP))
     parking.write({"parking/fees.py": CAPPED.replace("1500", "1600")})
