@@ -37,8 +37,6 @@ NAMESPACE_FINDER = """\
 import sys
 from importlib.machinery import ModuleSpec
 
-pytestmark = pytest.mark.slow
-
 NAMESPACES = {{"lending": [{source!r} + "/lending"]}}
 
 
