@@ -1,9 +1,11 @@
 """On a prompt: the few notes that a shift calls for, each once."""
 
+import os
 from collections.abc import Iterator
 
 from groundwire.foundation.errors import GroundwireError
 from groundwire.modes.shifts.horizontal import MAX_CHARACTERS, HorizontalShift, horizontal_shift
+from groundwire.modes.shifts.mentions import find_mentions
 from groundwire.modes.shifts.vertical import is_vertical_shift
 from groundwire.modes.shifts.words import clipped
 from groundwire.orchestrator.hosts.catalog import Host
@@ -29,7 +31,9 @@ def ground_prompt(project: Project, host: Host, event: HookEvent) -> Reply | Non
     with conversation(project.root, event) as state:
         state.gate.send_backs = 0
     text = project.mask(clipped(event.prompt, MAX_CHARACTERS))
-    shift = horizontal_shift(text, state.context.grounded, files=_files(project), entities=project.library.entities())
+    shift = horizontal_shift(
+        text, state.context.grounded, files=_files(project, text), entities=project.library.entities()
+    )
     if shift is None and not is_vertical_shift(text):
         return None
     query = text if shift else f"{text}\n{state.context.subject}"
@@ -58,7 +62,12 @@ def _in_view(project: Project, context: Context) -> list[str]:
     return [id for id, digest in context.shown.items() if (note := project.library.get(id)) and note.digest == digest]
 
 
-def _files(project: Project) -> Iterator[str]:
+def _files(project: Project, text: str) -> Iterator[str]:
+    """Listing the project is slow, and needed only to complete a bare or partial name."""
+    written = find_mentions(text).files
+    if all("/" in path and os.path.isfile(project.root / path) for path in written):  # noqa: PTH113  It never raises.
+        yield from written
+        return
     try:
         yield from project.git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     except GroundwireError:
