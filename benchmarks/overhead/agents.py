@@ -34,6 +34,7 @@ turns = 100_000
 tokens = 10_000_000_000
 """
 DEEP_AGENT = """\
+import sys
 from deepagents import create_deep_agent
 from deepagents.backends import LocalShellBackend
 from langchain_openai import ChatOpenAI
