@@ -32,7 +32,8 @@ def url(tmp_path_factory):
         port = free.getsockname()[1]
     log = tmp_path_factory.mktemp("llama") / "server.log"
     words = [PROGRAM, "-m", WEIGHTS, "--host", "127.0.0.1", "--port", str(port), "--jinja", "-c", str(WINDOW)]
-    words += ["--parallel", "1", "--threads", "1", "--seed", "1"]
+    # Replies are capped, because a small CPU writes only a few tokens a second.
+    words += ["--parallel", "1", "--threads", "1", "--seed", "1", "--predict", "48"]
     with log.open("wb") as output, subprocess.Popen(words, stdout=output, stderr=output) as server:
         try:
             deadline = time.monotonic() + 120
