@@ -14,6 +14,7 @@ import sqlite3
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -54,10 +55,12 @@ def finders(folder: Path, scratch: Path) -> dict[str, Finder]:
     root = scratch / folder.name
     shutil.copytree(folder / "docs", root / "records", copy_function=shutil.copyfile)
     library = Library(root, MemorySettings(sources=("records",)))
+    recall = partial(library.recall, limit=K)
     return {
         "BM25": plain_bm25(folder / "docs"),
         "search": lambda query: [Path(hit.note.path).name for hit in library.search(query, limit=K, include_all=True)],
-        "grounding": lambda query: [Path(found.note.path).name for found in library.recall(query, limit=K)],
+        "task's start": lambda query: [Path(each.note.path).name for each in recall(query, eager=True)],
+        "later shift": lambda query: [Path(each.note.path).name for each in recall(query)],
     }
 
 

@@ -41,11 +41,12 @@ class Grounding:
         self._stamps: dict[str, tuple[int, int] | None] = {}
 
     def recall(self, trigger: Trigger, text: str = "", files: Sequence[str] = ()) -> str:
-        """The notes on `files`, on the words of `text`, and on the entities that it names."""
+        """The notes on `files`, on the words of `text`, and on the symbols and entities that it names."""
         self._touched.update(files)
         named = horizontal_shift(text, (), entities=self.library.entities()) if text else None
-        anchors = [f"entity:{name}" for name in named.entities] if named else []
-        found = self.library.recall(text, files=files, anchors=anchors, exclude=tuple(self.state.shown))
+        anchors = named.name_anchors if named else []
+        shown = tuple(self.state.shown)
+        found = self.library.recall(text, files=files, anchors=anchors, exclude=shown, eager=trigger == "entry")
         self.mark_shown(trigger, [item.note for item in found])
         return _framed("Project memory that bears on this:", [item.text for item in found])
 

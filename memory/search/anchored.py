@@ -1,5 +1,6 @@
 """Find notes by what they are anchored to."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -20,6 +21,7 @@ _STRENGTHS |= {"comment": 0.7, "history": 0.4}
 _INEXACT = 0.8
 # A folder that more notes than this name, such as `src/`, is not what any of them is about.
 _CROWD = 5
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 class Tie(NamedTuple):
@@ -150,11 +152,25 @@ def _hints(catalog: Catalog, code: Codebase, path: str) -> list[Tie]:
         for reference in citations_in_comments(code.text(path))
         for card in catalog.named(reference)[:1]
     ]
+    ties += _by_entity(catalog, code, path)
     traces = catalog.connection.execute("SELECT name, commit_id, cited FROM history WHERE path = ?", (path,))
     for name, commit, cited in traces.fetchall():
         reason = f"commit {commit} changed {path} and {'cites' if cited else 'changed'} it"
         ties += (Tie(card.key, "history", reason) for card in catalog.named(name)[:1])
     return ties
+
+
+def _by_entity(catalog: Catalog, code: Codebase, path: str) -> list[Tie]:
+    """Notes on an entity whose type this file defines, as `OrderLine` is that of "order line"."""
+    types = {name for name in code.identifiers(path) if name[0].isupper() and not name.isupper()}
+    spellings = {spelling.casefold(): name for name in types for spelling in (name, _HUMP.sub(" ", name))}
+    rows = _rows(catalog, "entity", spellings)
+    defined = code.symbols(path) if rows else set()
+    return [
+        Tie(row.key, "definition", f"it is about {row.anchor.name}, which {path} defines", exact=False)
+        for row in rows
+        if spellings[row.anchor.stem] in defined
+    ]
 
 
 def files_in_history(catalog: Catalog, key: int) -> list[str]:

@@ -113,11 +113,13 @@ class Library:
         exclude: Iterable[str] = (),
         limit: int = 5,
         tokens: int = 1000,
+        eager: bool = False,
     ) -> list[Excerpt]:
         """Grounding: the notes and specs that clearly bear on the work, compressed. Often there are none.
 
         Critical notes that govern `files` come first and are never left out, even past `limit` and `tokens`.
         The ids in `exclude` were shown before: they are left out, and weaker matches do not take their place.
+        `eager` lets near misses in. It suits the start of a task, where a missed note costs more than a spare one.
         """
         from groundwire.memory.search.excerpts import excerpts
         from groundwire.memory.search.retrieval import GROUNDING, retrieve, select
@@ -127,7 +129,7 @@ class Library:
         shown = set(exclude)
 
         def ask(catalog: Catalog) -> list[Excerpt]:
-            found = select(retrieve(catalog, self.root, text, wanted, GROUNDING, limit), shown, limit)
+            found = select(retrieve(catalog, self.root, text, wanted, GROUNDING, limit, eager=eager), shown, limit)
             notes = [catalog.note(each.card.key) for each in found]
             texts = excerpts(notes, tokens, set(terms(text[:2000])), required=sum(each.pinned for each in found))
             return [Excerpt(note, short, each.reasons) for note, short, each in zip(notes, texts, found, strict=False)]

@@ -24,7 +24,14 @@ _LONGEST_NAME = 200
 
 
 def retrieve(
-    catalog: Catalog, root: Path, text: str, anchors: Sequence[Anchor], filters: Filters, limit: int
+    catalog: Catalog,
+    root: Path,
+    text: str,
+    anchors: Sequence[Anchor],
+    filters: Filters,
+    limit: int,
+    *,
+    eager: bool = False,
 ) -> list[Candidate]:
     """The relevant notes, best first. `limit` says how many are wanted; more may come."""
     text = text[:LONGEST_QUERY].encode(errors="replace").decode()
@@ -36,7 +43,8 @@ def retrieve(
     def judge(cards: Sequence[Card]) -> list[Standing]:
         return [standing(card, today, *reception.get(card.id, ())) for card in cards]
 
-    return rank(catalog, match_text(catalog, parse_query(text), filters, limit), ties, filters, judge)
+    matches = match_text(catalog, parse_query(text), filters, limit, eager=eager)
+    return rank(catalog, matches, ties, filters, judge)
 
 
 def select(ranked: Sequence[Candidate], shown: Set[str], limit: int) -> list[Candidate]:

@@ -29,6 +29,10 @@ class HorizontalShift(NamedTuple):
     topics: tuple[str, ...]
     keys: frozenset[str]
 
+    @property
+    def name_anchors(self) -> list[str]:
+        return [*(f"symbol:{name}" for name in self.symbols), *(f"entity:{name}" for name in self.entities)]
+
 
 def horizontal_shift(
     text: str, grounded: Container[str], *, files: Iterable[str] = (), entities: Iterable[str] = ()

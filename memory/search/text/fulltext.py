@@ -20,6 +20,7 @@ from groundwire.memory.search.text.scoring import (
 )
 
 _POOL = 30
+_NEAR_MISSES = 3
 # FTS5 ranks every note that holds any term, so the commonest terms sit out once the rarer ones have this many
 # holders for each place in the pool.
 _POSTINGS = 60
@@ -35,8 +36,11 @@ class TextMatch(NamedTuple):
     reason: str
 
 
-def match_text(catalog: Catalog, query: Query, filters: Filters, limit: int) -> list[TextMatch]:
-    """The relevant notes among the best candidates, in no order. Retired notes that have a successor are included."""
+def match_text(catalog: Catalog, query: Query, filters: Filters, limit: int, *, eager: bool) -> list[TextMatch]:
+    """The relevant notes among the best candidates, best first. Retired notes that have a successor are included.
+
+    With `eager`, the few that score best pass even if they narrowly miss the cut.
+    """
     query = _with_lone_characters(catalog, query)
     rows = catalog.connection.execute(
         "SELECT term, head, body FROM terms WHERE term IN (SELECT value FROM json_each(?))",
@@ -58,10 +62,12 @@ def match_text(catalog: Catalog, query: Query, filters: Filters, limit: int) -> 
     by_field = zip(zip(*found, strict=True), lengths, (in_head, in_body, in_body), (HEAD, GIST, BODY), strict=True)
     scores = [score_field(query, each, FieldStatistics(notes, n, held), tuning) for each, n, held, tuning in by_field]
     relevance = Relevance(query, in_body, notes, strict=filters.grounding)
+    totals = map(sum, zip(*scores, strict=True))
+    ranked = sorted(zip(pool, found, totals, strict=True), key=lambda candidate: -candidate[2])
     return [
-        TextMatch(row[0], sum(parts), _reason(query, shared, in_body))
-        for row, shared, *parts in zip(pool, found, *scores, strict=True)
-        if relevance.admits(shared)
+        TextMatch(row[0], score, _reason(query, shared, in_body))
+        for place, (row, shared, score) in enumerate(ranked)
+        if relevance.admits(shared) or (eager and place < _NEAR_MISSES and relevance.is_near(shared))
     ]
 
 

@@ -9,6 +9,8 @@ from groundwire.memory.search.text.scoring import Shared
 
 # The least closeness that a search accepts, and that grounding does: it was not asked for, so it must be surer.
 _FAIR_GUESS, _SURE = 0.3, 0.68
+# Reached by a title that holds one of three rare words, but not one of four.
+_NEAR = 0.52
 # In a handful of notes every word is frequent. Rarity is judged as if there were at least this many.
 _FEWEST_NOTES = 50
 # A bigram that no note holds most likely straddles two words.
@@ -40,6 +42,9 @@ class Relevance:
             return all_in_gist or self._closeness(shared) >= _SURE
         held = sum(self._weights[term] for term in shared.body.terms)
         return held >= sum(self._weights.values()) / 2 or self._closeness(shared) >= _FAIR_GUESS
+
+    def is_near(self, shared: Shared) -> bool:
+        return self._closeness(shared) >= _NEAR
 
     def _closeness(self, shared: Shared) -> float:
         """Much like a cosine: 1 if the query's only term is in the title, and 0.71 for one term of two."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from groundwire.foundation.errors import GroundwireError
-from groundwire.modes.shifts.horizontal import MAX_CHARACTERS, HorizontalShift, horizontal_shift
+from groundwire.modes.shifts.horizontal import MAX_CHARACTERS, horizontal_shift
 from groundwire.modes.shifts.mentions import find_mentions
 from groundwire.modes.shifts.vertical import is_vertical_shift
 from groundwire.modes.shifts.words import clipped
@@ -37,8 +37,9 @@ def ground_prompt(project: Project, host: Host, event: HookEvent) -> Reply | Non
     if shift is None and not is_vertical_shift(text):
         return None
     query = text if shift else f"{text}\n{state.context.subject}"
-    anchors = _anchors(shift) if shift else []
-    found = project.library.recall(query, anchors=anchors, exclude=_in_view(project, state.context), limit=MAX_NOTES)
+    anchors = [*(f"file:{path}" for path in shift.files), *shift.name_anchors] if shift else []
+    in_view, is_first = _in_view(project, state.context), not state.context.subject
+    found = project.library.recall(query, anchors=anchors, exclude=in_view, limit=MAX_NOTES, eager=is_first)
     with conversation(project.root, event) as state:
         new = [each for each in found if state.context.shown.get(each.note.id) != each.note.digest][:MAX_NOTES]
         state.context.shown |= {each.note.id: each.note.digest for each in new}
@@ -50,11 +51,6 @@ def ground_prompt(project: Project, host: Host, event: HookEvent) -> Reply | Non
     texts = {each.note.id: each.text for each in new}
     count_use(project.root, event, texts, "shown")
     return Reply("context", fit_notes(_HEADING, texts, host.context_bytes))
-
-
-def _anchors(shift: HorizontalShift) -> list[str]:
-    named = {"file": shift.files, "symbol": shift.symbols, "entity": shift.entities}
-    return [f"{kind}:{name}" for kind, names in named.items() for name in names]
 
 
 def _in_view(project: Project, context: Context) -> list[str]:

@@ -88,6 +88,14 @@ def test_entities_and_environments_are_found_in_any_case(shelf):
     assert shelf.library.entities() == {"Berth": ("e",), "Cabin": ("e",), "Voyage": ("n",)}
 
 
+@pytest.mark.parametrize("entity", ["CabinBooking", "cabin booking"])
+def test_a_note_on_an_entity_informs_on_the_file_that_defines_it(shelf, entity):
+    shelf.put({"n": note("Entry", anchors=f"['entity:{entity}']"), "user.py": "from model import CabinBooking\n"})
+    shelf.put({"model.py": "class CabinBooking:\n    pass\n"})
+    assert shelf.recall(files=["model.py"]) == ["n"]
+    assert shelf.governing("model.py") == shelf.recall(files=["user.py"]) == []
+
+
 def test_a_comment_that_cites_a_record_informs_and_holds_nothing(shelf):
     shelf.put({"adr/0012-tides.md": "# Tides\n", "port.go": "// Rounded down, see ADR-12.\n", "x.py": "adr_12 = 1\n"})
     assert shelf.library.recall(files=["port.go"])[0].reasons == ("a comment in port.go cites it",)

@@ -23,7 +23,7 @@ NOTES = {
     ],
 )
 def test_routine_talk_and_unrelated_work_add_nothing(shelf, text):
-    assert shelf.put(NOTES).recall(text) == []
+    assert shelf.put(NOTES).recall(text) == shelf.recall(text, eager=True) == []
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,21 @@ def test_a_question_on_a_notes_subject_finds_it(shelf, text):
 def test_grounding_is_stricter_than_search(shelf):
     text = "Upgrade the Postgres backup script"
     assert (shelf.put(NOTES).search(text), shelf.recall(text)) == (["locks"], [])
+
+
+def test_an_eager_recall_takes_a_title_with_one_of_three_rare_words_but_not_of_four(shelf):
+    shelf.put(NOTES)
+    assert (shelf.recall("Reserve seats with Zookeeper"), shelf.recall("Reserve seats with Zookeeper", eager=True)) == (
+        [],
+        ["locks"],
+    )
+    assert shelf.recall("Upgrade the Postgres backup script", eager=True) == []
+
+
+def test_an_eager_recall_takes_three_near_misses_at_most(shelf):
+    shelf.put({f"n{n}": note("Seats") for n in range(2)} | {f"m{n}": note("Zookeeper") for n in range(2)})
+    shelf.put({f"r{n}": note("Reserve") for n in range(2)})
+    assert len(shelf.recall("Reserve seats with Zookeeper", eager=True)) == 3
 
 
 def test_critical_notes_on_the_file_are_in_whatever_the_limits(shelf):

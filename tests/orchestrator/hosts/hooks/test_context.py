@@ -51,6 +51,13 @@ def test_a_note_comes_again_after_compaction(ferry):
     assert TIDES in agent.say(QUESTION)
 
 
+def test_only_the_first_prompt_gets_a_near_miss(ferry):
+    assert TIDES in Agent(ferry).say("Laminate the winter timetable")
+    later = Agent(ferry, session_id="second")
+    assert not later.say("Restock the biscuits")
+    assert not later.say("Laminate the winter timetable")
+
+
 def test_a_prompt_gets_five_notes_at_most(ferry):
     ferry.write({f".memory/n{n}.md": note(f"Dish {n}", f"Dish {n} is hot.", "ferry/cafe.py") for n in range(9)})
     assert Agent(ferry).say("Rework ferry/cafe.py").count("[[") == 5
