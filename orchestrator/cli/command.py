@@ -5,8 +5,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import msgspec
-
 from groundwire.foundation.display import visible
 
 EXIT_CODES = {"green": 0, "defect": 1, "blocked": 3}
@@ -29,6 +27,8 @@ class Command(NamedTuple):
 
 def print_answer(answer: Answer, *, as_json: bool) -> None:
     if as_json:
+        import msgspec  # not before `own_process` has loaded it
+
         print(msgspec.json.encode(answer.data, enc_hook=str).decode())
     elif answer.text:
         print(visible(answer.text))

@@ -1,6 +1,8 @@
 """On a prompt: the few notes that a shift calls for, each once."""
 
 import os
+import posixpath
+import re
 from collections.abc import Iterator
 
 from groundwire.foundation.errors import GroundwireError
@@ -20,6 +22,7 @@ from groundwire.orchestrator.project import Project
 MAX_NOTES = 5
 MAX_SUBJECT = 500
 
+_NOT_PLAIN = re.compile(r"[^A-Za-z0-9._-]+")
 _HEADING = "The project's memory holds these notes on the subject. A draft is an unverified hint."
 
 
@@ -64,7 +67,11 @@ def _files(project: Project, text: str) -> Iterator[str]:
     if all("/" in path and os.path.isfile(project.root / path) for path in written):  # noqa: PTH113  It never raises.
         yield from written
         return
+    names = {posixpath.basename(posixpath.normpath(path)) for path in written}
+    # Git folds the case of ASCII letters only, so every other character becomes a wildcard.
+    patterns = [f":(icase)*{_NOT_PLAIN.sub('*', name)}" for name in names]
+    git = project.git.with_env(GIT_LITERAL_PATHSPECS="0")
     try:
-        yield from project.git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        yield from git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
     except GroundwireError:
         return  # Outside a repository, a path counts as it was written.

@@ -51,6 +51,13 @@ def test_a_note_comes_again_after_compaction(ferry):
     assert TIDES in agent.say(QUESTION)
 
 
+@pytest.mark.parametrize("written", ["Buffet.PY", "`deck/МЕНЮ.py`"])
+def test_a_bare_or_partial_name_in_any_case_finds_its_file(ferry, written):
+    ferry.write({"ferry/deck/buffet.py": "", "ferry/deck/меню.py": ""})
+    ferry.write({".memory/hot.md": note("Dishes", "Soup is served hot.", "ferry/deck/**")})
+    assert "Soup is served hot." in Agent(ferry).say(f"Rework {written}")
+
+
 def test_only_the_first_prompt_gets_a_near_miss(ferry):
     assert TIDES in Agent(ferry).say("Laminate the winter timetable")
     later = Agent(ferry, session_id="second")
