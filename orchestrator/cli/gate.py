@@ -5,8 +5,8 @@ from pathlib import Path
 
 from groundwire.foundation.errors import UsageError
 from groundwire.orchestrator.ci.publish import publish_gate
-from groundwire.orchestrator.cli.artifacts import add_artifacts_option
 from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command
+from groundwire.orchestrator.cli.options import add_artifacts_option, add_tests_may_change_option
 from groundwire.orchestrator.gating.gate import verify_report
 from groundwire.orchestrator.gating.validation import describe, validate
 from groundwire.orchestrator.project import Project
@@ -20,13 +20,7 @@ def _validate_arguments(parser: ArgumentParser) -> None:
         choices=("feature", "fix", "refactor", "docs", "check"),
         help="a feature or fix needs a test that fails without the change",
     )
-    parser.add_argument(
-        "--tests-may-change",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="let these test files expect something else, or drop tests; may be repeated",
-    )
+    add_tests_may_change_option(parser)
     parser.add_argument(
         "--story",
         action="append",

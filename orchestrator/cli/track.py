@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from groundwire.orchestrator.cli.artifacts import add_artifacts_option
 from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command, warn
+from groundwire.orchestrator.cli.options import add_artifacts_option, add_tests_may_change_option
 from groundwire.orchestrator.plans.plan import KINDS
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.terminal.lines import Line
@@ -32,13 +32,7 @@ def drive(project: Project, job: Job, models: "Models | None" = None, artifacts:
 
 
 def _shared_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--tests-may-change",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="existing tests that may be changed or removed; can be repeated",
-    )
+    add_tests_may_change_option(parser)
     parser.add_argument("--keep-edits", action="store_true", help="make your uncommitted edits part of the stage")
     parser.add_argument("--answer", default="", metavar="TEXT", help="reply to the question that stopped the run")
     add_artifacts_option(parser)

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 
 from groundwire.foundation.errors import MissingExtra, UsageError
-from groundwire.orchestrator.cli.artifacts import add_artifacts_option
 from groundwire.orchestrator.cli.command import EXIT_CODES, Answer, Command
+from groundwire.orchestrator.cli.options import add_artifacts_option, add_tests_may_change_option
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.track.job import Job
 from groundwire.orchestrator.tracks.settings import DEFAULT_JOBS, DEFAULT_QUEUE
@@ -34,13 +34,7 @@ def _tracks_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--push", action="store_true", help="push each branch at its end, the merge's too")
     parser.add_argument("--temporal", metavar="ADDRESS", help="hand the stages to the workers of this server")
     parser.add_argument("--queue", metavar="NAME", help=f"the workers' task queue; default: {DEFAULT_QUEUE}")
-    parser.add_argument(
-        "--tests-may-change",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="existing tests that may be changed or removed; can be repeated",
-    )
+    add_tests_may_change_option(parser)
     parser.add_argument("--keep-edits", action="store_true", help="make your edits in a worktree part of its stage")
     parser.add_argument("--answer", default="", metavar="TEXT", help="reply to the question that stopped one PLAN")
     add_artifacts_option(parser)

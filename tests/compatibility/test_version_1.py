@@ -4,19 +4,25 @@ It holds a project's one commit, the uncommitted work of a run that was interrup
 folder. Names that git would act on are spelt without their dot.
 """
 
+import json
 import shutil
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from groundwire.foundation.snapshots import snapshot
 from groundwire.memory.journal.handoff import load_handoff
+from groundwire.memory.journal.journal import Journal
 from groundwire.memory.usage import uses
 from groundwire.orchestrator.project import Project
+from groundwire.orchestrator.reflection.dreaming.ledger import load_ledger
+from tests.orchestrator.hosts.ferry import Agent
 from tests.support.model_server import ModelServer
 from tests.support.parking import CAPPED, MEND_CAP, Cast, run
 
 V1 = Path(__file__).with_name("v1")
+THEN = "2026-12-25T00:00:00Z"
 
 
 def commit_as_then(repo, monkeypatch):
@@ -25,8 +31,13 @@ def commit_as_then(repo, monkeypatch):
     (repo.root / "memory").rename(repo.root / ".memory")
     with monkeypatch.context() as patch:
         for role in ("AUTHOR", "COMMITTER"):
-            patch.setenv(f"GIT_{role}_DATE", "2026-12-25T00:00:00Z")
+            patch.setenv(f"GIT_{role}_DATE", THEN)
         repo.commit()
+
+
+def journal_as_then(repo):
+    """Events expire, so the clock is set back."""
+    return Journal(repo.root, str, clock=datetime.fromisoformat(THEN).timestamp)
 
 
 @pytest.fixture
@@ -63,11 +74,25 @@ def test_the_gates_report_still_verifies(stored):
 
 
 def test_the_journal_the_handoff_and_the_usage_records_open(stored):
-    assert [event.details["verdict"] for event in Project.find(stored.root).journal.since(kinds=["verdict"])] == [
-        "defect"
-    ]
+    assert [event.details["verdict"] for event in journal_as_then(stored).since(kinds=["verdict"])] == ["defect"]
     assert load_handoff(stored.root).failed
     assert "applied" in {use.event for use in uses(stored.root, "whole-hours")}
+
+
+def test_the_events_that_were_dreamt_over_stay_so(stored):
+    events = journal_as_then(stored).since()
+    assert [load_ledger(stored.root).holds(event) for event in events[:3]] == [True, True, False]
+
+
+def test_another_agents_conversation_remembers_its_hold(stored):
+    assert not Agent(stored, session_id="stored").edit("parking/fees.py")
+    assert "[[whole-hours]]" in Agent(stored, session_id="new").edit("parking/fees.py")
+
+
+def test_removing_an_install_keeps_the_table_that_was_empty_before(stored):
+    stored.write({".mcp.json": '{"mcpServers": {"groundwire": {"command": "groundwire", "args": ["mcp"]}}}'})
+    assert stored.run("install", "claude", "--remove").code == 0
+    assert json.loads(stored.read(".mcp.json")) == {"mcpServers": {}}
 
 
 def test_the_interrupted_run_is_reported_and_goes_on_from_its_checkpoint(stored):
