@@ -16,9 +16,8 @@ def own_process() -> None:
     atexit.register(gc.freeze)  # The last collection frees nothing that the exit does not.
     for name in _UNUSED_OPTIONAL_MODULES:
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]
-    _import_without(
-        "msgspec", "typing_extensions"
-    )  # It needs no backports here, and they are a sixth of a hook's time.
+    # No supported Python needs these backports, and loading them is a sixth of a hook's time.
+    _import_without("msgspec", "typing_extensions")
     warnings.filterwarnings("ignore", "Unable to find acceptable character detection")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
