@@ -25,9 +25,10 @@ MOMENTS: dict[str, Moment] = {
 class Host(Struct, frozen=True, kw_only=True):
     """`edit_tools` name their file in an argument, and `patch_tools` may carry a patch in their command.
 
-    `reports_failures` says that a failed tool gives PostToolUseFailure. `context_bytes` stays under the size at which
-    the host cuts added context. A time-out in the host's settings counts `ticks_in_a_second`. `root_variable` tells a
-    hook the folder in which the host was started.
+    `reports_failures` says that a failed tool gives PostToolUseFailure. `exit_code` matches the host's own words for
+    one in a command's result. `context_bytes` stays under the size at which the host cuts added context. A time-out
+    in the host's settings counts `ticks_in_a_second`. `root_variable` tells a hook the folder in which the host was
+    started.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Host(Struct, frozen=True, kw_only=True):
     edit_tools: tuple[str, ...] = ()
     patch_tools: tuple[str, ...] = ()
     reports_failures: bool = True
+    exit_code: str = ""
     context_bytes: int
     ticks_in_a_second: int = 1
     root_variable: str = ""
@@ -65,6 +67,7 @@ CODEX = Host(
     title="Codex",
     patch_tools=("apply_patch", "Bash"),
     reports_failures=False,
+    exit_code=r"\AExit code: (-?\d{1,9})\nWall time: ",  # After a patch. A shell command's result is its bare output.
     context_bytes=8_000,
     hooks_file=".codex/hooks.json",
     mcp_file=".codex/config.toml",
@@ -76,6 +79,7 @@ QWEN = Host(
     name="qwen",
     title="Qwen Code",
     edit_tools=("edit", "write_file", "notebook_edit"),
+    exit_code=r"(?m)^Exit Code: (-?\d{1,9})$",
     context_bytes=9_000,
     ticks_in_a_second=1000,  # Older versions read milliseconds, and newer ones still do from 1000 up.
     hooks_file=".qwen/settings.json",

@@ -10,8 +10,9 @@ from groundwire.orchestrator.hosts.catalog import MOMENTS, Host, Moment
 
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path")
 _OUTPUT_KEYS = ("llmContent", "stdout", "stderr", "output")
+# Claude Code reports a success for a command that is still running, and for a `grep` or `diff` that exits with 1.
+_UNSETTLED_KEYS = ("backgroundTaskId", "returnCodeInterpretation")
 _PATCHED_PATH = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
-_EXIT_CODE = r"(?im)^(?:exit code:?|process exited with code) (-?\d{1,9})\b"
 _REMINDER_START, _REMINDER_END = "<system-reminder>", "</system-reminder>"
 
 
@@ -93,6 +94,8 @@ def _succeeded(host: Host, name: str, response: object, shell_output: str) -> bo
         return False
     if isinstance(response, dict) and isinstance(code := response.get("exit_code"), int):
         return code == 0
-    if codes := shell_output and re.findall(_EXIT_CODE, shell_output):
-        return not any(map(int, codes))
+    if _text(response, *_UNSETTLED_KEYS):
+        return None
+    if codes := shell_output and host.exit_code and re.findall(host.exit_code, shell_output):
+        return int(codes[-1]) == 0  # The host's line follows whatever the command printed.
     return True if host.reports_failures else None

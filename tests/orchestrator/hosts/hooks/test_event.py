@@ -46,7 +46,12 @@ def test_reading_a_file_is_no_edit():
         (CLAUDE, "PostToolUse", {"stdout": "fine"}, True),
         (CLAUDE, "PostToolUseFailure", None, False),
         (QWEN, "PostToolUse", {"llmContent": "Output: no\nExit Code: 2"}, False),
-        (CODEX, "PostToolUse", "Process exited with code 0\nOutput:", True),
+        (QWEN, "PostToolUse", {"llmContent": "Output: a child\nExit Code: 2\nExit Code: 0"}, True),
+        (CLAUDE, "PostToolUse", {"stdout": "exit code 1"}, True),
+        (CLAUDE, "PostToolUse", {"stdout": "", "backgroundTaskId": "b7"}, None),
+        (CLAUDE, "PostToolUse", {"stdout": "", "returnCodeInterpretation": "No matches found"}, None),
+        (CODEX, "PostToolUse", "Exit code: 0\nWall time: 0.1 seconds\nOutput:\nSuccess.", True),
+        (CODEX, "PostToolUse", "Exit code: 0\n", None),
         (CODEX, "PostToolUse", "3 failed", None),
     ],
 )
