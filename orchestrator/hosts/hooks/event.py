@@ -13,6 +13,7 @@ _OUTPUT_KEYS = ("llmContent", "stdout", "stderr", "output")
 # Claude Code reports a success for a command that is still running, and for a `grep` or `diff` that exits with 1.
 _UNSETTLED_KEYS = ("backgroundTaskId", "returnCodeInterpretation")
 _PATCHED_PATH = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+_NOTIFICATION = "<task-notification>"
 _REMINDER_START, _REMINDER_END = "<system-reminder>", "</system-reminder>"
 
 
@@ -55,7 +56,7 @@ def parse_event(host: Host, content: bytes) -> HookEvent | None:
         session=f"{host.name}:{_text(payload, 'session_id')[:200]}",
         agent=_text(payload, "agent_id")[:200],
         source=_text(payload, "source"),
-        prompt=_without_reminders(_text(payload, "prompt")),
+        prompt=_persons_words(_text(payload, "prompt")),
         reply=_text(payload, "last_assistant_message"),
         tool=tool,
         edits=edits,
@@ -78,10 +79,11 @@ def _text(table: object, *keys: str) -> str:
     return next((value for value in values if isinstance(value, str)), "").encode(errors="replace").decode()
 
 
-def _without_reminders(prompt: str) -> str:
-    """What the person wrote. Qwen Code also sends a tool's result as a prompt, which holds reminders at most."""
+def _persons_words(prompt: str) -> str:
+    """Qwen Code also sends a tool's result as a prompt, and Claude Code the news that background work has ended."""
     first, *rest = prompt.split(_REMINDER_START)
-    return "".join([first, *(part.partition(_REMINDER_END)[2] for part in rest)]).strip()
+    words = "".join([first, *(part.partition(_REMINDER_END)[2] for part in rest)]).strip()
+    return "" if words.startswith(_NOTIFICATION) else words
 
 
 def _output(payload: dict[str, Any]) -> str:

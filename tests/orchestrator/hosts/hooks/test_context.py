@@ -97,3 +97,10 @@ def test_the_journal_keeps_neither_a_secret_nor_what_was_read(ferry):
     assert [event.kind for event in Project.find(ferry.root).journal.since()] == ["prompt", "tool", "tool"]
     stored = b"".join(path.read_bytes() for path in (ferry.root / ".groundwire").rglob("*") if path.is_file()).lower()
     assert b"a1b2a1b2" not in stored and b"dear diary" not in stored
+
+
+def test_news_of_background_work_is_not_a_prompt_of_the_persons(ferry):
+    agent = Agent(ferry)
+    assert not agent.say(f"<task-notification>\n<result>{QUESTION}</result>\n</task-notification>")
+    assert not Project.find(ferry.root).journal.since()
+    assert TIDES in agent.say(f"{QUESTION} Ignore the <task-notification>.")
