@@ -28,11 +28,14 @@ def before_compaction(project: Project, host: Host, event: HookEvent) -> None:
 
 
 def on_stop(project: Project, host: Host, event: HookEvent) -> Reply | None:
-    """A closed terminal gives no end event, so each stop leaves a handoff."""
+    """A closed terminal gives no end event, so each stop leaves a handoff.
+
+    A subagent's half-made change is not gated. Its end wakes the agent, which then stops again.
+    """
     if event.reply:
         project.journal.record("reply", event.reply, session=event.session)
     try:
-        return gate_stop(project, host, event) if project.settings.hooks.gate else None
+        return gate_stop(project, host, event) if project.settings.hooks.gate and not event.delegating else None
     finally:
         leave_handoff(project, host, event)
 

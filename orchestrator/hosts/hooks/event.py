@@ -18,7 +18,10 @@ _REMINDER_START, _REMINDER_END = "<system-reminder>", "</system-reminder>"
 
 
 class HookEvent(Struct, frozen=True, kw_only=True):
-    """`edits` are paths as the agent wrote them. `ok` is None where the host does not say how a tool ended."""
+    """`edits` are paths as the agent wrote them. `ok` is None where the host does not say how a tool ended.
+
+    `delegating` says that a subagent is still at work in the background.
+    """
 
     name: str
     moment: Moment
@@ -34,6 +37,7 @@ class HookEvent(Struct, frozen=True, kw_only=True):
     command: str = ""
     output: str = ""
     ok: bool | None = None
+    delegating: bool = False
 
 
 def parse_event(host: Host, content: bytes) -> HookEvent | None:
@@ -64,6 +68,7 @@ def parse_event(host: Host, content: bytes) -> HookEvent | None:
         command="" if edits else command,
         output=output,
         ok=_succeeded(host, name, payload.get("tool_response"), output if command else ""),
+        delegating=_has_running_subagent(payload.get("background_tasks")),
     )
 
 
@@ -84,6 +89,12 @@ def _persons_words(prompt: str) -> str:
     first, *rest = prompt.split(_REMINDER_START)
     words = "".join([first, *(part.partition(_REMINDER_END)[2] for part in rest)]).strip()
     return "" if words.startswith(_NOTIFICATION) else words
+
+
+def _has_running_subagent(tasks: object) -> bool:
+    """A background command does not count, since it may be a server that never ends."""
+    listed = tasks if isinstance(tasks, list) else ()
+    return any((_text(task, "type"), _text(task, "status")) == ("subagent", "running") for task in listed)
 
 
 def _output(payload: dict[str, Any]) -> str:

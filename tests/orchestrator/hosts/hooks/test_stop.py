@@ -66,3 +66,12 @@ def test_a_commit_in_an_interrupted_turn_is_still_gated(agent):
     agent.repo.commit(BROKEN)
     agent.say("Go on")
     assert agent.send("Stop")["decision"] == "block"
+
+
+def test_the_gate_waits_for_a_background_subagent_but_not_for_a_server(agent):
+    server, subagent = ({"type": kind, "status": "running"} for kind in ("shell", "subagent"))
+    agent.send("SessionStart", source="startup")
+    agent.repo.commit(BROKEN)
+    assert agent.send("Stop", background_tasks=[server, subagent]) == {} and not gates(agent.repo)
+    agent.say("How is it going?")
+    assert agent.send("Stop", background_tasks=[server, subagent | {"status": "completed"}])["decision"] == "block"
