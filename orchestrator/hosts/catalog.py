@@ -28,7 +28,7 @@ class Host(Struct, frozen=True, kw_only=True):
     `reports_failures` says that a failed tool gives PostToolUseFailure. `exit_code` matches the host's own words for
     one in a command's result. `context_bytes` stays under the size at which the host cuts added context. A time-out
     in the host's settings counts `ticks_in_a_second`. `root_variable` tells a hook the folder in which the host was
-    started.
+    started. The host itself gives its model `rules_file`.
     """
 
     name: str
@@ -40,6 +40,7 @@ class Host(Struct, frozen=True, kw_only=True):
     context_bytes: int
     ticks_in_a_second: int = 1
     root_variable: str = ""
+    rules_file: str
     hooks_file: str
     mcp_file: str
     mcp_options: dict[str, str | int] = {}
@@ -56,6 +57,7 @@ CLAUDE = Host(
     edit_tools=("Edit", "Write", "MultiEdit", "NotebookEdit"),
     context_bytes=9_800,
     root_variable="CLAUDE_PROJECT_DIR",
+    rules_file="CLAUDE.md",
     hooks_file=".claude/settings.json",
     mcp_file=".mcp.json",
     mcp_options={"type": "stdio"},
@@ -69,6 +71,7 @@ CODEX = Host(
     reports_failures=False,
     exit_code=r"\AExit code: (-?\d{1,9})\nWall time: ",  # After a patch. A shell command's result is its bare output.
     context_bytes=8_000,
+    rules_file="AGENTS.md",
     hooks_file=".codex/hooks.json",
     mcp_file=".codex/config.toml",
     mcp_options={"startup_timeout_sec": 30, "tool_timeout_sec": GATE_SECONDS},
@@ -82,6 +85,7 @@ QWEN = Host(
     exit_code=r"(?m)^Exit Code: (-?\d{1,9})$",
     context_bytes=9_000,
     ticks_in_a_second=1000,  # Older versions read milliseconds, and newer ones still do from 1000 up.
+    rules_file="QWEN.md",
     hooks_file=".qwen/settings.json",
     mcp_file=".qwen/settings.json",
     mcp_options={"timeout": GATE_SECONDS * 1000},

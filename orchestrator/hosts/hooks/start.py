@@ -33,7 +33,8 @@ def brief_context(project: Project, host: Host, event: HookEvent) -> Reply | Non
         note.id: f"[[{note.id}]] {note.title}\n{note.invariants}" if note.invariants else excerpt(note, 0)
         for note in sorted(notes, key=lambda note: note.verification != "confirmed")
     }
-    text = briefing(_rules(project), invariants, describe_handoff(handoff) if handoff else "", host.context_bytes)
+    rules = _rules(project, host, event)
+    text = briefing(rules, invariants, describe_handoff(handoff) if handoff else "", host.context_bytes)
     return Reply("context", text) if text else None
 
 
@@ -60,8 +61,10 @@ def _begin_context(project: Project, event: HookEvent) -> None:
     note_base(project, event)
 
 
-def _rules(project: Project) -> str:
+def _rules(project: Project, host: Host, event: HookEvent) -> str:
+    """The host's own file, which comes last, would only crowd out invariants. Some subagents do not get it, though."""
     try:
-        return read_rules(project.root)
+        rules = read_rules(project.root)
     except UsageError as error:
         return f"The project's rules could not be read: {error}"
+    return rules if event.moment == "subagent" else rules.partition(f'<rules file="{host.rules_file}">')[0].rstrip()

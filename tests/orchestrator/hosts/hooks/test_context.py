@@ -104,3 +104,18 @@ def test_news_of_background_work_is_not_a_prompt_of_the_persons(ferry):
     assert not agent.say(f"<task-notification>\n<result>{QUESTION}</result>\n</task-notification>")
     assert not Project.find(ferry.root).journal.since()
     assert TIDES in agent.say(f"{QUESTION} Ignore the <task-notification>.")
+
+
+@pytest.mark.parametrize(
+    ("host", "file", "event", "is_sent"),
+    [
+        ("claude", "CLAUDE.md", "SessionStart", False),
+        ("codex", "AGENTS.md", "SessionStart", False),
+        ("codex", "CLAUDE.md", "SessionStart", True),
+        ("claude", "CLAUDE.md", "SubagentStart", True),
+    ],
+)
+def test_a_file_of_rules_that_the_host_loads_itself_is_not_sent_again(ferry, host, file, event, is_sent):
+    ferry.write({file: "Say port, never left.\n"})
+    text = Agent(ferry, host).context(event)
+    assert RULE in text and ("Say port" in text) is is_sent
