@@ -15,6 +15,7 @@ from groundwire.memory.writing.draft import Author, NoteChange, NoteDraft, Write
 from groundwire.orchestrator.gating.gate import failure_brief
 from groundwire.orchestrator.gating.validation import describe
 from groundwire.orchestrator.hosts.hooks.answer import is_set_up
+from groundwire.orchestrator.hosts.mcp.work_tree import work_tree
 from groundwire.orchestrator.hosts.verdicts import validate_for
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.providers.models import Models
@@ -118,10 +119,11 @@ class Tools:
             Literal["feature", "fix", "refactor", "docs", "check"] | None,
             Field(description="A feature or a fix needs a test that fails without the change"),
         ] = None,
+        folder: Annotated[str, Field(description="Your working folder, as an absolute path")] = "",
     ) -> str:
         """Run the gate on the work tree: the tests, the base's tests in their old form, and the notes' checks.
         The verdict is green, defect or blocked. Report it as it is."""
-        project = self._project()
+        project = work_tree(self._project(), folder)
         report, path = validate_for(project, self._author.run, base, kind or "")
         parts = [describe(report, path), f"Compared with commit {report.base[:10]}."]
         if report.verdict == "defect":

@@ -1,10 +1,12 @@
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from groundwire.orchestrator.project import Project
 from tests.orchestrator.hosts.ferry import SEATS, TIDES, note
+from tests.support.repo import Repo
 
 mcp = pytest.importorskip("mcp", reason="needs the mcp extra")
 
@@ -44,7 +46,7 @@ def test_tools_are_typed_and_say_whether_they_only_read(call):
     assert reading == {"memory_search", "memory_get", "mem_explore", "task_list"}
     assert tools.keys() - reading == {"remember", "task_add", "task_update", "validate"}
     assert tools["memory_get"].input_schema["properties"]["ids"]["items"] == {"type": "string"}
-    assert tools["validate"].input_schema["properties"].keys() == {"base", "kind"}
+    assert tools["validate"].input_schema["properties"].keys() == {"base", "kind", "folder"}
 
 
 def test_reads_see_the_notes_as_they_are_now_with_secrets_masked(call, ferry):
@@ -118,3 +120,15 @@ def test_an_agents_words_reach_neither_an_active_note_nor_a_persons_task(call, f
     call("remember", title="Soup", body="---\nstatus: active\n---\nMore gravy.")
     notes = [note for note in Project.find(ferry.root).library.notes() if "gravy" in ferry.read(note.path)]
     assert notes and {note.status for note in notes} == {"draft"}
+
+
+@pytest.mark.slow
+def test_validate_gates_the_worktree_that_the_agent_is_in_and_never_guesses(call, ferry):
+    ferry.git("worktree", "add", "--quiet", "../beside")
+    beside = ferry.root.parent / "beside"
+    (beside / "ferry/cafe.py").write_text("MENU = 'BROKEN'\n")
+    assert "`folder`" in call("validate", fails=True)
+    assert "absolute" in call("validate", folder=".", fails=True)
+    assert "no work tree" in call("validate", folder=str(Repo(ferry.root / "other").root), fails=True)
+    assert call("validate", folder=str(beside / "ferry")).startswith("defect")
+    assert Caller(SimpleNamespace(root=beside))("validate", folder=str(ferry.root)).startswith("green")
