@@ -7,7 +7,7 @@ from msgspec import Struct
 # Set for an agent that Groundwire drives. The track grounds and gates that one, so its hooks stay out of the way.
 WORKER_VARIABLE = "GROUNDWIRE_WORKER"
 
-Moment = Literal["start", "subagent", "prompt", "before tool", "after tool", "compacting", "stop", "end"]
+Moment = Literal["start", "subagent", "prompt", "before tool", "after tool", "after batch", "compacting", "stop", "end"]
 
 MOMENTS: dict[str, Moment] = {
     "SessionStart": "start",
@@ -16,6 +16,7 @@ MOMENTS: dict[str, Moment] = {
     "PreToolUse": "before tool",
     "PostToolUse": "after tool",
     "PostToolUseFailure": "after tool",
+    "PostToolBatch": "after batch",
     "PreCompact": "compacting",
     "Stop": "stop",
     "SessionEnd": "end",
@@ -25,10 +26,11 @@ MOMENTS: dict[str, Moment] = {
 class Host(Struct, frozen=True, kw_only=True):
     """`edit_tools` name their file in an argument, and `patch_tools` may carry a patch in their command.
 
-    `reports_failures` says that a failed tool gives PostToolUseFailure. `exit_code` matches the host's own words for
-    one in a command's result. `context_bytes` stays under the size at which the host cuts added context. A time-out
-    in the host's settings counts `ticks_in_a_second`. `root_variable` tells a hook the folder in which the host was
-    started. The host itself gives its model `rules_file`.
+    `reports_failures` says that a failed tool gives PostToolUseFailure, and `reports_batches` that the calls of one
+    reply end in PostToolBatch. `exit_code` matches the host's own words for one in a command's result. `context_bytes`
+    stays under the size at which the host cuts added context. A time-out in the host's settings counts
+    `ticks_in_a_second`. `root_variable` tells a hook the folder in which the host was started. The host itself gives
+    its model `rules_file`.
     """
 
     name: str
@@ -36,6 +38,7 @@ class Host(Struct, frozen=True, kw_only=True):
     edit_tools: tuple[str, ...] = ()
     patch_tools: tuple[str, ...] = ()
     reports_failures: bool = True
+    reports_batches: bool = False
     exit_code: str = ""
     context_bytes: int
     ticks_in_a_second: int = 1
@@ -55,6 +58,7 @@ CLAUDE = Host(
     name="claude",
     title="Claude Code",
     edit_tools=("Edit", "Write", "MultiEdit", "NotebookEdit"),
+    reports_batches=True,
     context_bytes=9_800,
     root_variable="CLAUDE_PROJECT_DIR",
     rules_file="CLAUDE.md",

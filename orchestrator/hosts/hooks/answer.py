@@ -21,6 +21,7 @@ _HANDLERS: dict[Moment, str] = {
     "prompt": "prompt:ground_prompt",
     "before tool": "hold:hold_edit",
     "after tool": "journal:record_tool",
+    "after batch": "batch:end_batch",
     "compacting": "ending:before_compaction",
     "stop": "ending:on_stop",
     "end": "ending:leave_handoff",

@@ -44,8 +44,11 @@ class GateState(Struct, omit_defaults=True):
 
 
 class Conversation(Struct):
+    """`unread` has the time of each note's hold in the current batch of calls. It is None until a batch has ended."""
+
     context: Context = msgspec.field(default_factory=Context)
     gate: GateState = msgspec.field(default_factory=GateState)
+    unread: dict[str, float] | None = None
 
 
 @contextmanager

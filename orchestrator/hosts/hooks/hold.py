@@ -1,5 +1,6 @@
 """Before an edit: the first one that a note governs is denied, and the denial is the acknowledgement."""
 
+import time
 from functools import partial
 
 from groundwire.orchestrator.hosts.catalog import Host
@@ -12,6 +13,13 @@ from groundwire.orchestrator.hosts.hooks.reply import Reply
 from groundwire.orchestrator.project import Project
 
 EXCERPT_TOKENS = 250
+# No edit stays stuck if the end of a batch is never reported.
+BATCH_SECONDS = 120
+
+_SAME_BATCH = (
+    "HELD by Groundwire: nothing was written. The notes that held an earlier edit of this reply govern this one too. "
+    "It goes through when it is sent again, changed as far as they require."
+)
 
 
 def hold_edit(project: Project, host: Host, event: HookEvent) -> Reply | None:
@@ -26,8 +34,12 @@ def hold_edit(project: Project, host: Host, event: HookEvent) -> Reply | None:
         digests = {note.id: note.digest for note in notes}
         state.context.held |= digests
         state.context.shown |= digests
+        if state.unread is not None:
+            state.unread |= dict.fromkeys(digests, time.time())
     if not notes:
-        return None
+        # An edit that came in the same reply as the held one is no repeat: it was written without the notes.
+        is_unread = any(id in governing and time.time() - at < BATCH_SECONDS for id, at in (state.unread or {}).items())
+        return Reply("deny", _SAME_BATCH) if is_unread else None
 
     from groundwire.memory.search.excerpts import excerpt
     from groundwire.orchestrator.hosts.hooks.uses import count_use

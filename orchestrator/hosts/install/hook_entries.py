@@ -16,10 +16,11 @@ _USUAL_SECONDS = 30
 def hook_groups(host: Host, program: Sequence[str]) -> dict[str, dict[str, Any]]:
     """The one group that each event gets."""
     command, groups = shlex.join([*program, "hook", host.name]), {}
+    is_sent = {"PostToolUseFailure": host.reports_failures, "PostToolBatch": host.reports_batches}
     for event, moment in MOMENTS.items():
         timeout = _SECONDS.get(moment, _USUAL_SECONDS) * host.ticks_in_a_second
         matcher = {"matcher": "|".join(host.edit_tools + host.patch_tools)} if moment == "before tool" else {}
-        if event != "PostToolUseFailure" or host.reports_failures:
+        if is_sent.get(event, True):
             groups[event] = {**matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout}]}
     return groups
 

@@ -122,3 +122,21 @@ def test_a_note_that_is_larger_than_the_cap_gives_its_first_invariants_whole(fer
     reason = Agent(ferry, "codex").edit("ferry/cafe.py")
     assert len(reason.encode()) <= CODEX.context_bytes and "did not fit" in reason
     assert reason.count("Dish") == reason.count("hot.") > 30
+
+
+def test_a_second_edit_in_the_same_reply_is_no_repeat(ferry):
+    agent = Agent(ferry)
+    agent.send("PostToolBatch")
+    assert SEATS in agent.edit("ferry/seats.py")
+    assert "earlier edit of this reply" in agent.edit("ferry/seats.py")
+    assert not agent.edit("ferry/cafe.py")
+    agent.send("PostToolBatch")
+    assert TIDES in agent.edit("ferry/timetable.py") and not agent.edit("ferry/seats.py")
+
+
+def test_an_edit_goes_through_in_the_end_if_its_batch_is_never_reported(ferry, monkeypatch):
+    agent = Agent(ferry)
+    agent.send("PostToolBatch")
+    assert agent.edit("ferry/seats.py") and agent.edit("ferry/seats.py")
+    monkeypatch.setattr("groundwire.orchestrator.hosts.hooks.hold.BATCH_SECONDS", 0)
+    assert not agent.edit("ferry/seats.py")

@@ -175,3 +175,9 @@ def test_the_bare_name_is_used_only_where_path_has_it_outside_a_virtual_environm
     assert program_words() == ["groundwire"]
     (tmp_path / "pyvenv.cfg").touch()
     assert program_words() == [str(script)]
+
+
+@pytest.mark.parametrize(("host", "is_hooked"), [("claude", True), ("codex", False)])
+def test_the_end_of_a_batch_is_hooked_only_where_the_host_reports_it(untested, host, is_hooked):
+    untested.run("install", host)
+    assert ("PostToolBatch" in json.loads(untested.read(HOSTS[host].hooks_file))["hooks"]) is is_hooked
