@@ -75,3 +75,14 @@ def test_the_gate_waits_for_a_background_subagent_but_not_for_a_server(agent):
     assert agent.send("Stop", background_tasks=[server, subagent]) == {} and not gates(agent.repo)
     agent.say("How is it going?")
     assert agent.send("Stop", background_tasks=[server, subagent | {"status": "completed"}])["decision"] == "block"
+
+
+def test_a_commit_in_a_worktree_that_the_agent_entered_is_still_gated(agent):
+    agent.send("SessionStart", source="startup")
+    agent.repo.git("worktree", "add", "--quiet", "../beside")
+    beside = agent.repo.root.parent / "beside"
+    agent.send("PostToolBatch", cwd=str(beside))
+    (beside / "ferry/cafe.py").write_text(BROKEN["ferry/cafe.py"])
+    agent.repo.git("-C", str(beside), "commit", "--all", "--message", "Break the menu")
+    agent.send("PostToolBatch", cwd=str(beside))
+    assert agent.send("Stop", cwd=str(beside))["decision"] == "block"
