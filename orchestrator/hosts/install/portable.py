@@ -35,7 +35,11 @@ _GATE = (
 )
 # Where a built-in prompt is a part of the job that code calls up, the whole job stands in its place.
 _WHOLE_JOBS = {"validate": _GATE}
+# Codex's sandbox keeps .git read-only.
+_NEEDS_GIT = "The command writes under `.git`. If your sandbox forbids that, ask the person to approve it."
 _BY_NAME = {
+    "autopilot": _NEEDS_GIT,
+    "validate": f"Prefer the tool. {_NEEDS_GIT}",
     "mem-explore": "Call `mem_explore` with the last few proposals first: that is the search by code.",
     "blueprint": "Check that the plan reads as you meant with `groundwire plan show PLAN`.",
     "dream": f"Run `groundwire mem dream`. If it has no model, take this conversation as the events. {_NOTES}",

@@ -181,3 +181,9 @@ def test_the_bare_name_is_used_only_where_path_has_it_outside_a_virtual_environm
 def test_the_end_of_a_batch_is_hooked_only_where_the_host_reports_it(untested, host, is_hooked):
     untested.run("install", host)
     assert ("PostToolBatch" in json.loads(untested.read(HOSTS[host].hooks_file))["hooks"]) is is_hooked
+
+
+@pytest.mark.parametrize("skill", ["validate", "autopilot"])
+def test_a_skill_says_when_its_command_cannot_run_in_a_sandbox(untested, skill):
+    untested.run("install", "codex")
+    assert "writes under `.git`" in untested.read(f".agents/skills/{skill}/SKILL.md")
