@@ -67,7 +67,7 @@ def parse_event(host: Host, content: bytes) -> HookEvent | None:
         path=path,
         command="" if edits else command,
         output=output,
-        ok=_succeeded(host, name, payload.get("tool_response"), output if command else ""),
+        ok=_succeeded(host, name, payload, output if command else ""),
         delegating=_has_running_subagent(payload.get("background_tasks")),
     )
 
@@ -102,12 +102,13 @@ def _output(payload: dict[str, Any]) -> str:
     return _text(payload, "error", "tool_response") or "\n".join(filter(None, parts))
 
 
-def _succeeded(host: Host, name: str, response: object, shell_output: str) -> bool | None:
+def _succeeded(host: Host, name: str, payload: dict[str, Any], shell_output: str) -> bool | None:
+    arguments, response = payload.get("tool_input"), payload.get("tool_response")
     if name == "PostToolUseFailure":
         return False
     if isinstance(response, dict) and isinstance(code := response.get("exit_code"), int):
         return code == 0
-    if _text(response, *_UNSETTLED_KEYS):
+    if _text(response, *_UNSETTLED_KEYS) or (isinstance(arguments, dict) and arguments.get("is_background")):
         return None
     if codes := shell_output and host.exit_code and re.findall(host.exit_code, shell_output):
         return int(codes[-1]) == 0  # The host's line follows whatever the command printed.

@@ -62,3 +62,8 @@ def test_a_command_counts_as_having_worked_only_on_the_hosts_evidence(host, name
 def test_a_byte_order_mark_and_half_a_surrogate_pair_are_read():
     content = b'\xef\xbb\xbf{"hook_event_name": "UserPromptSubmit", "prompt": "tide \\ud83d"}'
     assert parse_event(QWEN, content).prompt == "tide ?"
+
+
+def test_a_command_that_qwen_code_only_started_has_no_outcome():
+    tool = {"tool_input": {"command": "make", "is_background": True}, "tool_response": {"llmContent": "Started."}}
+    assert event(QWEN, "PostToolUse", **tool).ok is None
