@@ -1,4 +1,4 @@
-"""A scripted stand-in for OpenAI's API on 127.0.0.1, for tests of whole processes. Each model name has a script.
+"""A scripted stand-in for a model's API on 127.0.0.1, for tests of whole processes. Each model name has a script.
 
 with ModelServer({"work": [fail(429), call("read_file", path="a.py"), finish()]}) as server:
     repo.commit({"groundwire.toml": server.settings("work")})
@@ -10,7 +10,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from groundwire.orchestrator.testing import Request, Script, Step, Turn
+from groundwire.orchestrator.testing import Request, Script, Step
+from tests.support.wire_formats import BY_PATH
 
 
 @dataclass(frozen=True)
@@ -100,24 +101,19 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(size)
         if len(raw) < size:  # The test killed the client.
             return
+        wire = BY_PATH.get(self.path.partition("?")[0])
+        if wire is None:
+            self._send(404, json.dumps({"error": {"message": f"{self.path} is not scripted"}}), {})
+            return
         body = json.loads(raw)
-        turns = tuple(Turn(message["role"], message.get("content") or "") for message in body["messages"])
-        tools = frozenset(tool["function"]["name"] for tool in body.get("tools", ()))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        number, step = self.server.answer(Received(turns, tools, body, size, headers))
+        request = Received(wire.turns(body), wire.tools(body), body, size, headers)
+        number, step = self.server.answer(request)
         if isinstance(step, Failure):
             self._send(step.status, json.dumps({"error": {"message": step.text}}), step.headers)
-            return
-        message = _message(step, number)
-        usage = {"prompt_tokens": size // 4, "completion_tokens": 10, "total_tokens": size // 4 + 10}
-        head = {"id": f"reply-{number}", "created": 0, "model": body["model"]}
-        choice = {"index": 0, "finish_reason": step.finish_reason}
-        if body.get("stream"):
-            chunks = [{"choices": [choice | {"delta": message}]}, {"choices": [], "usage": usage}]
-            events = "".join(f"data: {json.dumps(head | chunk)}\n\n" for chunk in chunks)
-            self._send(200, events + "data: [DONE]\n\n", {"Content-Type": "text/event-stream"})
         else:
-            self._send(200, json.dumps(head | {"choices": [choice | {"message": message}], "usage": usage}), {})
+            streamed = {"Content-Type": "text/event-stream"} if body.get("stream") else {}
+            self._send(200, wire.reply(request, step, number), streamed)
 
     def _send(self, status, text, headers):
         content = text.encode()
@@ -127,12 +123,3 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(content)
-
-
-def _message(step, number):
-    calls = [
-        {"index": place, "id": f"call_{number}_{place}", "type": "function"}
-        | {"function": {"name": tool, "arguments": arguments}}
-        for place, (tool, arguments) in enumerate(step.calls)
-    ]
-    return {"role": "assistant", "content": step.text or None} | ({"tool_calls": calls} if calls else {})
