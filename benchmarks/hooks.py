@@ -84,6 +84,7 @@ def main() -> None:
         measure(root, "before an edit, held", [before_edit(each) for each in edited], 0.12)
         measure(root, "before an edit, repeated", [before_edit(each) for each in edited], 0.12)
         measure(root, "after a tool", [after_command("make test")] * RUNS, 0.12)
+        measure(root, "after a batch of tools", [{"hook_event_name": "PostToolBatch"}] * RUNS, 0.12)
         together = [after_command(f"job {n}") | {"session_id": "together"} for n in range(AT_ONCE)]
         with ThreadPoolExecutor(AT_ONCE) as pool:
             list(pool.map(lambda event: send(root, event), together))
