@@ -12,6 +12,8 @@ from groundwire.memory.notes.note import Check, Hook, Link, LinkType, Priority, 
 
 T = TypeVar("T")
 
+# What people write in a template's field that they have nothing for.
+NOTHING = r"none|nothing|nil|n/a|not applicable|tbd|нет|немає|无|[-–—]+"
 GUARDS = ("anchors", "checks", "expires")
 LINK_TYPES: dict[str, LinkType] = {name: name for name in get_args(LinkType)} | {
     "relates_to": "related_to",
@@ -90,6 +92,10 @@ class Fields:
             except ValueError as error:
                 self.faults.append((key, str(error)))
         return tuple(dict.fromkeys(values))
+
+    def targets(self, key: str) -> tuple[str, ...]:
+        """The notes that a key names."""
+        return tuple(name for name in self.many(key, as_target) if not re.fullmatch(NOTHING, name, re.I))
 
 
 @lru_cache(maxsize=1024)

@@ -61,7 +61,7 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
     kind = _type(fields, path, stem, origin)
     is_task_state = kind == "task" and word_key(fields.text("status")) in read.TASK_STATES
     standing = read_standing("active" if is_task_state else fields.text("status"), sections, path)
-    successors = fields.many("superseded_by", read.as_target) + standing.superseded_by
+    successors = fields.targets("superseded_by") + standing.superseded_by
     created = fields.date("created_at", "created", "date") or _date_in(prose)
     note = Note(
         id=fields.text("id") or stem,
@@ -128,7 +128,7 @@ def _status(fields: Fields, standing: Standing) -> Status:
     stated = fields.text("status")
     if stated and standing.status is None and word_key(stated) not in read.TASK_STATES:
         fields.faults.append(("status", f"`{stated}` is not active, draft, archived, deprecated or superseded"))
-    return standing.status or ("superseded" if "superseded_by" in fields else "active")
+    return standing.status or ("superseded" if fields.targets("superseded_by") else "active")
 
 
 def _date_in(prose: str) -> str:
@@ -148,7 +148,7 @@ def _tags(fields: Fields, prose: str) -> tuple[str, ...]:
 def _links(fields: Fields, prose: str, standing: Standing) -> tuple[Link, ...]:
     links = [*fields.many("links", read.as_link, read.one_link_each), *standing.links]
     for key, kind in read.LINK_TYPES.items():
-        links += [Link(kind, target) for target in fields.many(key, read.as_target)]
+        links += [Link(kind, target) for target in fields.targets(key)]
     if "[[" in prose:
         relations = ((read.LINK_TYPES.get(word_key(word)), target) for word, target in _RELATION.findall(prose))
         links += [Link(kind, target.strip()) for kind, target in relations if kind]

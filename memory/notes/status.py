@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from groundwire.memory.notes.fields import NOTHING
 from groundwire.memory.notes.markdown import find_mentions, without_blocks
 from groundwire.memory.notes.note import Link, Section, Status
 
 _SUPERSEDED = r"super[sc]eded|replaced|obsoleted|замен[её]н\w*|замінен\w*|已?被.{0,40}?(?:取代|替代)|已取代|已替代"
+_FORWARD = r"super[sc]edes|replaces|заменяет|замінює"
 _WORDS: dict[Status, str] = {
     "superseded": _SUPERSEDED,
     "deprecated": r"deprecated|obsolete|outdated|устарел\w*|застаріл\w*|已?弃用|已?废弃",
@@ -30,9 +32,12 @@ _RELATION_LINE = re.compile(r"^[ \t>*_|+-]*(?:super[sc]ede[sd]|replace[sd])[ *_-
 _BARE_NAME = r"(?:[\w.-]{1,80}/){0,8}(?:adr[-_]?)?\d[\w.-]{0,200}\.md\b|0\d{2,4}\b(?:-[a-z][\w-]*)?"
 _REFERENCE = rf"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\([^()]+\)|{_BARE_NAME}|\[?ADR[-_ #]{{0,2}}\d+\]?)"
 _RELATION = re.compile(
-    rf"(?:(?P<forward>super[sc]edes|replaces|заменяет|замінює)|(?:{_SUPERSEDED}|被)(?:[ -]by| на)?)[\s:|*_]*"
+    rf"(?:(?P<forward>{_FORWARD})|(?:{_SUPERSEDED}|被)(?:[ -]by| на)?)[\s:|*_]*"
     rf"(?P<targets>{_REFERENCE}(?:(?:,|\s|and\b)+{_REFERENCE})*)",
     re.I,
+)
+_UNFILLED = re.compile(
+    rf"(?:super[sc]eded|replaced)[ _-]by[ *_]*[:|][ *_`(]*+(?:(?:{NOTHING})(?! ?[\w\[])|\|?$)", re.I | re.M
 )
 _UNTICKED = re.compile(r"^[ \t]*[-*+] \[ \].*", re.M)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -51,7 +56,7 @@ class Standing(NamedTuple):
 def status_of(words: str) -> Status | None:
     """The status that a phrase begins with. A record that is superseded only in part stays active."""
     words = re.sub(r"~~[^~]*~~", "", words)
-    clause = re.split(r"[.;(\n]", words.strip(), maxsplit=1)[0][:200]
+    clause = re.split(rf"(?i)[.;(\n]|{_FORWARD}", _UNFILLED.sub("", words).strip("-*+ \n"), maxsplit=1)[0][:200]
     clause = next((step for step in reversed(re.split("→|->", clause)) if _STATUS.search(step)), "")
     match = _STATUS.search(clause)
     if not match:

@@ -93,3 +93,20 @@ def test_a_record_without_a_title_goes_by_its_file_name():
 def test_a_task_that_keeps_its_state_under_status_stays_on_the_list():
     task = parsed("---\nstatus: cancelled\n---\n# Oil the press", ".memory/tasks/oil.md")[0]
     assert (task.status, task.task.state) == ("active", "cancelled")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nsuperseded_by: none\nsupersedes: N/A\n---\n# T",
+        "# T\n\nSupersedes: n/a\nSuperseded by: n/a",
+        "# T\n\n- Status: Binding\n- **Superseded by:** None.",
+        "# T\n\n| Superseded by | — |",
+        "# T\n\n- Superseded by:\n- Owner: print shop",
+        "# T\n\n## Status\n\n- Superseded by: none\n- Accepted",
+        "# T\n\nSupersedes: the draft on the wiki",
+    ],
+)
+def test_an_unfilled_field_replaces_nothing(text):
+    note = record(text)
+    assert (note.status, note.superseded_by, note.links) == ("active", (), ())
