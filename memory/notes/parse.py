@@ -61,7 +61,7 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
     kind = _type(fields, path, stem, origin)
     is_task_state = kind == "task" and word_key(fields.text("status")) in read.TASK_STATES
     standing = read_standing("active" if is_task_state else fields.text("status"), sections, path)
-    successors = fields.targets("superseded_by") + standing.superseded_by
+    successors = _targets(fields, "superseded_by", path) + standing.superseded_by
     created = fields.date("created_at", "created", "date") or _date_in(prose)
     note = Note(
         id=fields.text("id") or stem,
@@ -79,7 +79,7 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
         tags=_tags(fields, prose),
         aliases=tuple(name for key in ("aliases", "alias", "permalink") for name in fields.many(key, read.as_text)),
         anchors=fields.many("anchors", read.as_anchor) + fields.many("anchor", read.as_anchor),
-        links=_links(fields, prose, standing),
+        links=_links(fields, prose, standing, path),
         superseded_by=tuple(dict.fromkeys(successors)),
         mentions=find_mentions(prose, path, body_line),
         merge_into=fields.one("merge_into", read.as_target, ""),
@@ -145,14 +145,24 @@ def _tags(fields: Fields, prose: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(tag.lstrip("#") for tag in tags))
 
 
-def _links(fields: Fields, prose: str, standing: Standing) -> tuple[Link, ...]:
+def _links(fields: Fields, prose: str, standing: Standing, path: str) -> tuple[Link, ...]:
     links = [*fields.many("links", read.as_link, read.one_link_each), *standing.links]
     for key, kind in read.LINK_TYPES.items():
-        links += [Link(kind, target) for target in fields.targets(key)]
+        links += [Link(kind, target) for target in _targets(fields, key, path)]
     if "[[" in prose:
         relations = ((read.LINK_TYPES.get(word_key(word)), target) for word, target in _RELATION.findall(prose))
         links += [Link(kind, target.strip()) for kind, target in relations if kind]
     return tuple(dict.fromkeys(links))
+
+
+def _targets(fields: Fields, key: str, path: str) -> tuple[str, ...]:
+    """A Markdown link or a relative path is read as it would be in the text."""
+    targets = []
+    for name in fields.targets(key):
+        link = f"[]({name})" if name.startswith(("./", "../")) else name
+        mentions = find_mentions(link, path) if "](" in link else ()
+        targets.append(mentions[-1].target if mentions else name)
+    return tuple(targets)
 
 
 def _task(fields: Fields) -> TaskFields:

@@ -110,3 +110,9 @@ def test_a_task_that_keeps_its_state_under_status_stays_on_the_list():
 def test_an_unfilled_field_replaces_nothing(text):
     note = record(text)
     assert (note.status, note.superseded_by, note.links) == ("active", (), ())
+
+
+@pytest.mark.parametrize("value", ["./0009-print.md", "../adr/0009-print.md", "'[Print](0009-print.md)'"])
+def test_a_header_may_name_a_record_by_a_relative_path_or_a_link(value):
+    assert record(f"---\nsuperseded_by: {value}\n---").superseded_by == ("adr/0009-print.md",)
+    assert record(f"---\nsupersedes: {value}\n---").supersedes == ("adr/0009-print.md",)
