@@ -8,14 +8,16 @@ from groundwire.memory.notes.fields import NOTHING
 from groundwire.memory.notes.markdown import find_mentions, without_blocks
 from groundwire.memory.notes.note import Link, Section, Status
 
-_SUPERSEDED = r"super[sc]eded|replaced|obsoleted|замен[её]н\w*|замінен\w*|已?被.{0,40}?(?:取代|替代)|已取代|已替代"
+_SUPERSEDED = r"super[sc]eded|replaced|obsoleted|замен[её]н\w*|замінен\w*|已?被.{0,120}?(?:取代|替代)|已取代|已替代"
 _FORWARD = r"super[sc]edes|replaces|заменяет|замінює"
 _WORDS: dict[Status, str] = {
     "superseded": _SUPERSEDED,
     "deprecated": r"deprecated|obsolete|outdated|устарел\w*|застаріл\w*|已?弃用|已?废弃",
     "archived": r"archived|rejected|withdrawn|abandoned|declined|retired|cancell?ed|reverted|not accepted|inactive"
+    r"|отвергнут\w*|не ?принят\w*|не ?прийнят\w*"
     r"|отклон\w+|отмен\w+|(?:в )?архив\w*|відхил\w+|скасов\w+|(?:в )?архів\w*|已?拒绝|已?否决|已?归档|已?撤回",
     "draft": r"draft|propos\w+|pending|(?:under|in) (?:review|discussion)|undecided|deferred|postponed|wip|rfc"
+    r"|not (?:yet )?(?:accepted|approved|adopted|decided)|на рассмотрении|на розгляді"
     r"|черновик|предлож\w+|чернетка|запропон\w+|草稿|草案|已?提议|提案",
     "active": r"active|accepted|approved|adopted|implemented|decided|final|done|current|amended"
     r"|принят\w*|актив\w+|действу\w+|прийнят\w*|ухвален\w*|чинн\w+|已?接受|已?采纳|已?通过|生效",
@@ -24,9 +26,17 @@ _STATUS = re.compile(
     "|".join(rf"(?P<{status}>(?<![a-z])(?:{words})(?![a-z]))" for status, words in _WORDS.items()), re.I
 )
 _PARTIAL = re.compile(r"partial|partly|in part|provisionally|mostly|largely|частичн|частков|部分", re.I)
-_LABEL = r"(?:status|статус|состояние|стан|状态)"
-_STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}\W*?(?:[:：]\s*(.*))?", re.I)
-_STATUS_LINE = re.compile(rf"^[ \t>*_|+-]*{_LABEL}[*_ \t]*+(?:[:：|=][*_ \t]*+\n*|\n+)(.+)", re.I | re.M)
+_LABEL = r"(?:(?:decision |adr |current )?status|статус|состояние|стан|状态)"
+_STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}(?:\W+{_LABEL})?\W*?(?:[:：]\s*(.*))?", re.I)
+# The label opens a line, or follows another field on it.
+_STATUS_LINE = re.compile(
+    rf"(?:^(?:[^\w\n]|_)*+|[|·•][ *_]*+(?={_LABEL}[*_]*[:：])){_LABEL}[*_ \t]*+(?:[:：|=–—][*_ \t]*+\n*|\n+)(.+)",
+    re.I | re.M,
+)
+_FACTS_HEADING = re.compile(r"[\W\d]*(?:meta(?:data)?|document (?:info\w*|control)|метаданные|метадані|元数据)", re.I)
+_TABLE_HEAD = re.compile(r"\|.*\n[-|: ]+\n")
+# Struck words, emoji codes and the addresses of links.
+_DECORATION = re.compile(r"~~[^~]*~~|:[a-z_]+:|(?<=\])\([^()]*\)")
 _STATUS_COLUMN = re.compile(rf"^(\|(?:[^|\n]*\|)*?)[ *]*{_LABEL}[ *]*\|.*\n[-|: ]+\n(\|.*)", re.I | re.M)
 _RELATION_LINE = re.compile(r"^[ \t>*_|+-]*(?:super[sc]ede[sd]|replace[sd])[ *_-]*(?:by)?[ *_]*[:|\[].*", re.I | re.M)
 _BARE_NAME = r"(?:[\w.-]{1,80}/){0,8}(?:adr[-_]?)?\d[\w.-]{0,200}\.md\b|0\d{2,4}\b(?:-[a-z][\w-]*)?"
@@ -55,7 +65,7 @@ class Standing(NamedTuple):
 
 def status_of(words: str) -> Status | None:
     """The status that a phrase begins with. A record that is superseded only in part stays active."""
-    words = re.sub(r"~~[^~]*~~", "", words)
+    words = _DECORATION.sub("", words)
     clause = re.split(rf"(?i)[.;(\n]|{_FORWARD}", _UNFILLED.sub("", words).strip("-*+ \n"), maxsplit=1)[0][:200]
     clause = next((step for step in reversed(re.split("→|->", clause)) if _STATUS.search(step)), "")
     match = _STATUS.search(clause)
@@ -63,7 +73,7 @@ def status_of(words: str) -> Status | None:
         return None
     status = next(status for status in _WORDS if match[status])
     if status in ("superseded", "deprecated"):
-        subject = re.search(r"\w", clause[: match.start()])  # as in "Section 2 is superseded"
+        subject = re.sub(rf"(?i){_LABEL}|[\W\d_]", "", clause[: match.start()])  # as in "Section 2 is superseded"
         if subject or _PARTIAL.search(words.strip().partition("\n")[0][: len(clause) + 16]):
             return "active"
     return status
@@ -99,13 +109,15 @@ def _statements(sections: Sequence[Section]) -> Iterator[str]:
             if section.level <= 2 or index < 3:
                 yield _current(f"{heading[1] or ''}\n{without_blocks(section.text)}")
                 return
-        elif index == 0 or (index == 1 and not sections[0].level) or section.heading.lower() == "metadata":
+        elif index == 0 or (index == 1 and not sections[0].level) or _FACTS_HEADING.fullmatch(section.heading):
             yield from _labelled(without_blocks(section.text[:3000]))
 
 
 def _current(section: str) -> str:
     """A Status section with its present entry first. It may be a list to tick, or a log with dates."""
     text = _UNTICKED.sub("", section).strip()
+    if (head := _TABLE_HEAD.match(text)) and not status_of(head[0]):
+        text = text[head.end() :]
     lines = text.split("\n")
     log = [(day[0], place) for place, line in enumerate(lines) if (day := _DAY.search(line)) and _is_entry(line)]
     if len(log) < 2 or log[0][1] != 0:

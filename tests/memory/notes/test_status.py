@@ -35,6 +35,16 @@ def record(text):
         ("# T\n\n## Status\n\n- 2024-01-09: Proposed\n- 2024-02-01: Accepted", "active"),
         ("# T\n\n## Status\n\nDeprecated 2025-03-01\n\nAccepted 2024-02-01", "deprecated"),
         ("# T\n\n## Status\n\nAccepted 2024-02-01\n\n2024-05-01: we rejected a change to it.", "active"),
+        ("# T\n\n**Date:** 2024-02-01 | **Status:** Proposed", "draft"),
+        ("# T\n\n📌 **Decision status** — Rejected", "archived"),
+        ("# T\n\n## Document information\n\n| Field | Value |\n|---|---|\n| Status | Deprecated |", "deprecated"),
+        ("# T\n\n## Status\n\n| Date | Status |\n|---|---|\n| 2024-02-01 | Proposed |", "draft"),
+        ("# T\n\n## Status\n\n2024-02-01: Deprecated", "deprecated"),
+        ("# T\n\n## Status\n\n:no_entry: Deprecated", "deprecated"),
+        ("# T\n\n## Status\n\n**Status:** Deprecated", "deprecated"),
+        ("# T\n\n## Status\n\nNot yet accepted", "draft"),
+        ("# T\n\n## Статус / Status\n\nНе принято", "archived"),
+        ("# T\n\n**状态**：已被 [ADR-9](./0009-print.md) 取代", "superseded"),
     ],
 )
 def test_the_status_is_read_wherever_it_is_kept(text, status):
