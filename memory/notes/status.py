@@ -49,6 +49,13 @@ _RELATION = re.compile(
 _UNFILLED = re.compile(
     rf"(?:super[sc]eded|replaced)[ _-]by[ *_]*[:|][ *_`(]*+(?:(?:{NOTHING})(?! ?[\w\[])|\|?$)", re.I | re.M
 )
+# A notice about the whole record opens a line or a sentence: "> Note: this ADR has been superseded by ...".
+_NOTICE = re.compile(
+    r"(?:^|[.:\]–—][ *_])(?:[^\w\n]|_)*+this (?:adr|decision|record|document|rfc|proposal)(?: record)?"
+    r" (?:is|was|has been)(?: now| since)?[ *_]+((?:super[sc]eded|replaced by|deprecated)\b.*)"
+    r"|(?:\A|\n[ >]*\n|\[!\w+\]\n)(?:[^\w\n]|_)*+(super[sc]eded by\b.*)",
+    re.I | re.M,
+)
 _UNTICKED = re.compile(r"^[ \t]*[-*+] \[ \].*", re.M)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NARROWED = re.compile(r"'s|[ ,(]*(?:for|only|section|§|regarding|with respect)\b", re.I)
@@ -94,7 +101,7 @@ def read_standing(header_status: str, sections: Sequence[Section], path: str) ->
                 links += [Link("related_to", target) for target in targets]
             elif relation["forward"]:
                 links += [Link("supersedes", target) for target in targets]
-            elif status == "superseded" or _opens_line(text, relation.start()):
+            elif status == "superseded" or _opens_line(text, relation.start()) or _ends_history(text, relation):
                 successors += targets
     if successors and status in (None, "active"):
         status = "superseded"
@@ -107,7 +114,8 @@ def _statements(sections: Sequence[Section]) -> Iterator[str]:
         is_title = section.level == 1 and index == 0
         if heading := not is_title and _STATUS_HEADING.fullmatch(section.heading):
             if section.level <= 2 or index < 3:
-                yield _current(f"{heading[1] or ''}\n{without_blocks(section.text)}")
+                text = _current(f"{heading[1] or ''}\n{without_blocks(section.text)}")
+                yield from (text, *_notices(text))
                 return
         elif index == 0 or (index == 1 and not sections[0].level) or _FACTS_HEADING.fullmatch(section.heading):
             yield from _labelled(without_blocks(section.text[:3000]))
@@ -138,6 +146,15 @@ def _labelled(text: str) -> Iterator[str]:
     elif line := _STATUS_LINE.search(text):
         yield line[1].strip(' |*_"')
     yield from _RELATION_LINE.findall(text)
+    yield from _notices(text)
+
+
+def _notices(text: str) -> Iterator[str]:
+    for match in _NOTICE.finditer(text):
+        notice = match[1] or match[2]
+        relation = _RELATION.match(notice)
+        if not (_is_partial(notice, relation) if relation else _PARTIAL.search(notice)):
+            yield notice
 
 
 def _is_partial(text: str, relation: re.Match[str]) -> bool:
@@ -151,6 +168,12 @@ def _opens_line(text: str, offset: int) -> bool:
     earlier, _, lead = text[:offset].rpartition("\n")
     previous = earlier.rpartition("\n")[2]
     return not lead.strip(" \t*_|+-") and (len(previous.split()) < 4 or bool(re.match(r"\s*[-*+] ", lead)))
+
+
+def _ends_history(text: str, relation: re.Match[str]) -> bool:
+    """True for "Accepted, later superseded by ADR-9" and nothing more."""
+    rest = text[: relation.start()] + text[relation.end() :].partition("\n")[0]
+    return not re.sub(rf"(?i){_WORDS['active']}|later|now|then|[\W\d_]", "", rest)
 
 
 def _targets(text: str, path: str) -> list[str]:

@@ -61,6 +61,10 @@ def test_the_status_is_read_wherever_it_is_kept(text, status):
         ("# T\n\n- Status: accepted\n- Superseded by: ADR 9", "ADR 9"),
         ("---\nstatus: superseded by 0009\n---", "0009"),
         ("# T\n\n## Status\n\nAccepted\n\nSuperseded by ./0009-print.md", "0009-print.md"),
+        ("# T\n\n> **Note**: This ADR has been superseded by [Print](0009-print.md).", "adr/0009-print.md"),
+        ("# T\n\nStatus: Accepted\n\n> ⚠️ **Superseded by ADR-9.**", "ADR-9"),
+        ("# T\n\n## Status\n\nThis decision is superseded by ADR-9.", "ADR-9"),
+        ("# T\n\n## Status\n\nAccepted, later superseded by ADR-9", "ADR-9"),
     ],
 )
 def test_a_replaced_record_names_its_successor(text, successor):
@@ -76,6 +80,9 @@ def test_a_replaced_record_names_its_successor(text, successor):
         "Superseded by ADR-9 (partially)",
         "Accepted (the retry rule is superseded by ADR-9)",
         "Section 2 is superseded by ADR-9",
+        "Accepted\n\n> The retry rule of this ADR has been superseded by ADR-9.",
+        "Accepted\n\n> This ADR is superseded by ADR-9 for colour labels.",
+        "Accepted, superseded by ADR-9 where labels are in colour",
     ],
 )
 def test_a_record_that_is_superseded_in_part_stays_active(status):
