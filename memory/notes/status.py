@@ -30,7 +30,8 @@ _LABEL = r"(?:(?:decision |adr |current )?status|статус|состояние
 _STATUS_HEADING = re.compile(rf"[\W\d]*{_LABEL}(?:\W+{_LABEL})?\W*?(?:[:：]\s*(.*))?", re.I)
 # The label opens a line, or follows another field on it.
 _STATUS_LINE = re.compile(
-    rf"(?:^(?:[^\w\n]|_)*+|[|·•][ *_]*+(?={_LABEL}[*_]*[:：])){_LABEL}[*_ \t]*+(?:[:：|=–—][*_ \t]*+\n*|\n+)(.+)",
+    rf"(?:^(?:[^\w\n]|_)*+|[|·•][ *_]*+(?={_LABEL}[*_]*[:：])){_LABEL}[*_ \t]*+(?:[:：|=–—][*_ \t]*+\n*|\n+)"
+    r"((?:.* by\n)?.+)",
     re.I | re.M,
 )
 _FACTS_HEADING = re.compile(r"[\W\d]*(?:meta(?:data)?|document (?:info\w*|control)|метаданные|метадані|元数据)", re.I)
@@ -46,6 +47,8 @@ _RELATION = re.compile(
     rf"(?P<targets>{_REFERENCE}(?:(?:,|\s|and\b)+{_REFERENCE})*)",
     re.I,
 )
+# The status is known by now, so a few other words may come first: "Superseded on 2024-03-01, see ADR-9".
+_NEARBY = re.compile(rf"(?:{_SUPERSEDED})(?:(?!{_FORWARD})[^.;|\n]){{0,30}}?(?<![\w-])(?P<targets>{_REFERENCE})", re.I)
 _UNFILLED = re.compile(
     rf"(?:super[sc]eded|replaced)[ _-]by[ *_]*[:|][ *_`(]*+(?:(?:{NOTHING})(?! ?[\w\[])|\|?$)", re.I | re.M
 )
@@ -103,6 +106,8 @@ def read_standing(header_status: str, sections: Sequence[Section], path: str) ->
                 links += [Link("supersedes", target) for target in targets]
             elif status == "superseded" or _opens_line(text, relation.start()) or _ends_history(text, relation):
                 successors += targets
+    if status == "superseded" and not successors and (nearby := _NEARBY.search(stated)):
+        successors = _targets(nearby["targets"], path)
     if successors and status in (None, "active"):
         status = "superseded"
     return Standing(status, stated.partition("\n")[0][:200].strip(), tuple(links), tuple(dict.fromkeys(successors)))

@@ -65,6 +65,10 @@ def test_the_status_is_read_wherever_it_is_kept(text, status):
         ("# T\n\nStatus: Accepted\n\n> ⚠️ **Superseded by ADR-9.**", "ADR-9"),
         ("# T\n\n## Status\n\nThis decision is superseded by ADR-9.", "ADR-9"),
         ("# T\n\n## Status\n\nAccepted, later superseded by ADR-9", "ADR-9"),
+        ("# T\n\nStatus: Superseded on 2024-03-01 by ADR-9", "ADR-9"),
+        ("# T\n\nStatus: Superseded (see ADR-9)", "ADR-9"),
+        ("# T\n\nStatus: Superseded by `0009-print.md`", "0009-print.md"),
+        ("# T\n\n**Status:** superseded by\n[Print](0009-print.md)", "adr/0009-print.md"),
     ],
 )
 def test_a_replaced_record_names_its_successor(text, successor):
@@ -133,3 +137,10 @@ def test_an_unfilled_field_replaces_nothing(text):
 def test_a_header_may_name_a_record_by_a_relative_path_or_a_link(value):
     assert record(f"---\nsuperseded_by: {value}\n---").superseded_by == ("adr/0009-print.md",)
     assert record(f"---\nsupersedes: {value}\n---").supersedes == ("adr/0009-print.md",)
+
+
+@pytest.mark.parametrize(
+    "status", ["Superseded 2024-03-01", "Superseded. See also ADR-1", "Superseded, replaces ADR-1"]
+)
+def test_no_successor_is_made_up(status):
+    assert record(f"# T\n\nStatus: {status}").superseded_by == ()
