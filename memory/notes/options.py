@@ -9,7 +9,19 @@ from groundwire.memory.notes.note import Section
 _REASON_CHARACTERS = 240
 _CHOSEN_MARK = re.compile(
     r"(?:[(\[*|]|[-–—:,] )\s*(?:chosen|selected|recommended|accepted|adopted|preferred|this (?:adr|decision|proposal)"
-    r"|выбран\w*|обран\w*)\s*(?:[)\]*|,.:;]|$)|[(（](?:已选|选定|采用)[)）]",
+    r"|выбран\w*|обран\w*)\s*(?:[)\]*|,.:;]|$)|[(（](?:已选|选定|已?采用|已?采纳|推荐)[)）]",
+    re.I,
+)
+_TICK = re.compile(r"[✅✔✓⭐]|\b(?:CHOSEN|SELECTED)\b(?<!NOT CHOSEN)(?<!NOT SELECTED)")
+# An option's own verdict: in bold, or after a label.
+_WON = re.compile(
+    r"(?:\*\*|\b(?:decision|verdict|status|outcome|решение|рішення)\**:)[ *✅]*"
+    r"(?:chosen|selected|accepted|adopted|выбрано?|принято?|обрано)(?:\*\*|[.!]|$| [-–—(])",
+    re.I | re.M,
+)
+_CONTRAST = re.compile(
+    r"\b(?:not?|never|instead|rather|over|than|without|from|replac\w+|reject\w*|drop\w*|remov\w+|не|вместо|замість)\b"
+    r"|n't|[不而替弃]",
     re.I,
 )
 _CHOICE = re.compile(
@@ -42,7 +54,9 @@ def not_chosen(
     options = _options(group)
     if not options:
         return [] if holds_choice else [group[0].text]
-    chosen = _declared(options, decision) or (_closest(options, f"{title} {decision[:400]}") if holds_choice else set())
+    chosen = _declared(options, decision) or (
+        _closest(options, f"{title} {decision[:400]}") if holds_choice else _announced(options, decision)
+    )
     if holds_choice and not chosen:
         return []
     discussed = {_plain(section.heading): section.text for section in sections if section.level > 2}
@@ -85,7 +99,11 @@ def _declared(options: Sequence[_Option], decision: str) -> set[int]:
     marked = {
         index
         for index, (name, detail) in enumerate(options)
-        if _CHOSEN_MARK.search(name) or _CHOSEN_MARK.match(detail) or re.match(r"\W*(?:Chosen|Selected)\b", detail)
+        if _CHOSEN_MARK.search(name)
+        or _TICK.search(name)
+        or _CHOSEN_MARK.match(detail)
+        or re.match(r"\W*(?:Chosen|Selected)\b", detail)
+        or _WON.search(detail)
     }
     choice = _CHOICE.search(decision[:1500])
     phrase = choice[1] if choice else ""
@@ -100,6 +118,14 @@ def _declared(options: Sequence[_Option], decision: str) -> set[int]:
         return marked
     exact = {index for index, option in enumerate(options) if _plain(option.name) == _plain(phrase)}
     return exact or _closest(options, phrase)
+
+
+def _announced(options: Sequence[_Option], decision: str) -> set[int]:
+    """The one alternative that the decision's first sentence names in full, and sets against nothing."""
+    sentence = re.split(r"[.;](?:\s|$)|。|\n\n", decision[:400])[0]
+    words = f" {_plain(sentence)} "
+    named = {index for index, (name, _) in enumerate(options) if f" {_plain(_LABEL.sub('', name))} " in words}
+    return named if len(named) == 1 < len(options) and sentence and not _CONTRAST.search(sentence) else set()
 
 
 def _closest(options: Sequence[_Option], text: str) -> set[int]:

@@ -64,3 +64,24 @@ def test_an_unfilled_template_states_nothing():
 def test_a_label_over_a_list_counts_as_a_heading(label):
     note = parsed(f"# T\n\n{label}\n- Ink is\n  black.\n- Paper is white.\n\nOther words.\n")[0]
     assert note.invariants == "- Ink is\n  black.\n- Paper is white."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| Way | Cons |\n|---|---|\n| Cron | Late |\n| ✅ Queue | More parts |",
+        "### Cron (NOT SELECTED)\n\nLate.\n\n### Queue SELECTED\n\nPrompt.",
+        "### Cron\n\n**Verdict**: Rejected\n\n### Queue\n\n**Verdict**: Accepted",
+        "1. **Cron** — поздно.\n2. **Queue** — быстро, **выбрано**.",
+        "- Cron\n- Queue（采纳）",
+        "### Queue\n\nPrompt.\n\n### Cron\n\nLate.\n\n## Decision\n\nLabels go to a queue. Cron is late.",
+    ],
+)
+def test_the_winner_among_the_alternatives_is_not_called_rejected(text):
+    rejected = parsed(f"# Labels\n\n## Alternatives\n\n{text}")[0].rejected
+    assert "Cron" in rejected and "Queue" not in rejected
+
+
+def test_an_alternative_that_the_decision_names_as_a_contrast_stays_rejected():
+    text = "# Labels\n\n## Alternatives\n\n- Cron\n- Fax\n\n## Decision\n\nA queue instead of cron."
+    assert parsed(text)[0].rejected == "- Cron\n- Fax"
