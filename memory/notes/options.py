@@ -19,6 +19,10 @@ _WON = re.compile(
     r"(?:chosen|selected|accepted|adopted|выбрано?|принято?|обрано)(?:\*\*|[.!]|$| [-–—(])",
     re.I | re.M,
 )
+_LOST = re.compile(
+    r"❌|(?:^|[-–—.;:,(|*] ?)(?:rejected|not chosen|discarded|отклон[её]н[оа]?|отвергнут[оа]?|відхилено)\b|否决",
+    re.I | re.M,
+)
 _CONTRAST = re.compile(
     r"\b(?:not?|never|instead|rather|over|than|without|from|replac\w+|reject\w*|drop\w*|remov\w+|не|вместо|замість)\b"
     r"|n't|[不而替弃]",
@@ -48,8 +52,8 @@ def not_chosen(
 ) -> list[str]:
     """One line for each option in `group` that lost, with the reason where the record gives one.
 
-    When the list `holds_choice` and the choice cannot be told, nothing is returned: calling the chosen option
-    rejected would be worse than silence.
+    When the list `holds_choice` and the choice cannot be told, only options that say they lost are returned: calling
+    the chosen option rejected would be worse than silence.
     """
     options = _options(group)
     if not options:
@@ -58,7 +62,8 @@ def not_chosen(
         _closest(options, f"{title} {decision[:400]}") if holds_choice else _announced(options, decision)
     )
     if holds_choice and not chosen:
-        return []
+        # In the details, a cross marks a drawback, which the winner has too.
+        options = [each for each in options if _LOST.search(f"{each.name}\n{each.detail.replace('❌', '')}")]
     discussed = {_plain(section.heading): section.text for section in sections if section.level > 2}
     losers = [option for index, option in enumerate(options) if index not in chosen]
     taken = tuple(f"{_plain(name)} " for name in _NUMBERED_CHOICE.findall(decision))

@@ -85,3 +85,16 @@ def test_the_winner_among_the_alternatives_is_not_called_rejected(text):
 def test_an_alternative_that_the_decision_names_as_a_contrast_stays_rejected():
     text = "# Labels\n\n## Alternatives\n\n- Cron\n- Fax\n\n## Decision\n\nA queue instead of cron."
     assert parsed(text)[0].rejected == "- Cron\n- Fax"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- **Cron.** Rejected: it is late.\n- **Queue.** Jobs that are rejected come back.",
+        "- Cron — отклонено.\n- Queue",
+        "### ❌ Cron\n\nLate.\n\n### Queue\n\n- ❌ More parts",
+    ],
+)
+def test_an_option_that_says_it_lost_is_rejected_though_the_choice_cannot_be_told(text):
+    rejected = parsed(f"# Labels\n\n## Considered options\n\n{text}")[0].rejected
+    assert "Cron" in rejected and "Queue" not in rejected
