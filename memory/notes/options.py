@@ -23,6 +23,9 @@ _LOST = re.compile(
     r"❌|(?:^|[-–—.;:,(|*] ?)(?:rejected|not chosen|discarded|отклон[её]н[оа]?|отвергнут[оа]?|відхилено)\b|否决",
     re.I | re.M,
 )
+# The corner of a table that has an option in each column.
+_CRITERIA = re.compile(r"criteri(?:on|a)|aspect|factor|dimension|weight|критери[йи]|критерій|维度")
+_DRAWBACKS = re.compile(r"\b(?:cons|drawbacks?|disadvantages?|why|reason|reject\w+|минусы|недостатки)\b|缺点", re.I)
 _CONTRAST = re.compile(
     r"\b(?:not?|never|instead|rather|over|than|without|from|replac\w+|reject\w*|drop\w*|remov\w+|не|вместо|замість)\b"
     r"|n't|[不而替弃]",
@@ -96,7 +99,23 @@ def _item(text: str) -> _Option:
 
 def _table(text: str) -> list[_Option]:
     rows = [[cell.strip() for cell in line.strip("| ").split("|")] for line in text.split("\n") if line.startswith("|")]
-    return [_Option(row[0], f"| {row[-1]}") for row in rows[2:] if len(row) > 1 and row[0].strip("-: ")]
+    if len(rows) < 3:
+        return []
+    head, body = rows[0], [row for row in rows[2:] if len(row) > 1]
+    if _CRITERIA.fullmatch(_plain(head[0])):
+        return [_Option(name, "") for name in head[1:] if name and not _CRITERIA.fullmatch(_plain(name))]
+    first = int(len(head) > 2 and all(len(_plain(row[0])) < 2 or _LABEL.fullmatch(_plain(row[0])) for row in body))
+    against = next((place for place, name in enumerate(head) if place > first and _DRAWBACKS.search(name)), None)
+    verdict = "Rejected: " if re.match(r"\W*(?:why )?rejected", head[-1], re.I) else ""
+    options = []
+    for row in (row for row in body if row[0].strip("-: ")):
+        detail = f"| {row[-1]}"
+        if against is not None and against < len(row) - 1 and not _DRAWBACKS.search(head[-1]):
+            detail += f"\nCons: {row[against]}"
+        elif verdict and _plain(row[-1]):
+            detail += f"\n{verdict}{row[-1]}"
+        options.append(_Option(". ".join(row[: first + 1]), detail))
+    return options
 
 
 def _declared(options: Sequence[_Option], decision: str) -> set[int]:

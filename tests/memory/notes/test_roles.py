@@ -98,3 +98,20 @@ def test_an_alternative_that_the_decision_names_as_a_contrast_stays_rejected():
 def test_an_option_that_says_it_lost_is_rejected_though_the_choice_cannot_be_told(text):
     rejected = parsed(f"# Labels\n\n## Considered options\n\n{text}")[0].rejected
     assert "Cron" in rejected and "Queue" not in rejected
+
+
+@pytest.mark.parametrize(
+    ("table", "rejected"),
+    [
+        ("| # | Way | Cons | Pros |\n|-|-|-|-|\n| 1 | Cron | Late | Easy |", "- 1. Cron: Late"),
+        ("| Way | Cons | Verdict |\n|-|-|-|\n| Cron | Late | Rejected |\n| Queue | Big | Chosen |", "- Cron: Late"),
+        ("| Criterion | Cron | Queue (chosen) |\n|-|-|-|\n| Speed | Low | High |", "- Cron"),
+    ],
+)
+def test_a_table_of_options_is_read_by_its_headings(table, rejected):
+    assert parsed(f"# Labels\n\n## Alternatives\n\n{table}")[0].rejected == rejected
+
+
+def test_a_column_of_reasons_for_rejecting_marks_its_rows_as_lost():
+    text = "# Labels\n\n## Options\n\n| Way | Rejected because |\n|-|-|\n| Cron | Late |\n| Queue | — |"
+    assert parsed(text)[0].rejected == "- Cron: Late"
