@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from groundwire.memory.notes.note import Section
@@ -39,6 +40,11 @@ _CHOICE = re.compile(
 _LABEL = re.compile(r"\b(?i:option|alternative|вариант|варіант|方案) ?([A-Z]|\d\d?)\b")
 _ITEM = re.compile(r"^(?:[-*+] |\d+[.)] |(?=\*\*(?:Option|Alternative) ))(.+(?:\n(?![-*+] |\d+[.)] ).+)*)", re.M)
 _NUMBERED_CHOICE = re.compile(r"^\d\. \*\*([^*]+)\*\*", re.M)
+_BOLD_NAME = re.compile(r"(?:\A|(?<=\n\n)|^(?=\*\*(?:Option|Alternative) ))\*\*([^*\n]+)\*\*", re.M)
+_ASPECT = re.compile(
+    r"pros|cons|(?:dis)?advantages|benefits|drawbacks|decision|verdict|rationale|reason|rejected(?: because)?|note"
+    r"|why(?: \w+){0,2}|плюсы|минусы|решение|优点|缺点"
+)
 _BOLD_OPENING = re.compile(r"\*\*([^*]+)\*\*(.*)", re.S)
 _AGAINST = re.compile(
     r"(?:bad, because|(?:rejected|why not\w*|cons|disadvantages?)\**:\**|rejected because)\s*(.+)", re.I
@@ -78,6 +84,8 @@ def _options(group: Sequence[Section]) -> list[_Option]:
     text = group[0].text
     if rows := _table(text):
         return rows
+    if paragraphs := _bold_paragraphs(text):
+        return paragraphs
     if items := _ITEM.findall(text):
         return [_item(item) for item in items]
     options: list[_Option] = []
@@ -88,6 +96,15 @@ def _options(group: Sequence[Section]) -> list[_Option]:
             options[-1] = _Option(options[-1].name, f"{options[-1].detail}\n{section.heading}: {section.text}")
     labelled = [option for option in options if _LABEL.search(option.name)]
     return labelled or options
+
+
+def _bold_paragraphs(text: str) -> list[_Option]:
+    """Options named in bold at the start of a paragraph. The points under each are its details, not more options."""
+    starts = [match.start() for match in _BOLD_NAME.finditer(text) if not _ASPECT.fullmatch(_plain(match[1]))]
+    if not starts or _ITEM.search(text, 0, starts[0]):
+        return []
+    options = [_item(text[start:end]) for start, end in pairwise([*starts, len(text)])]
+    return [option for option in options if _LABEL.search(option.name)] or (options if len(options) > 1 else [])
 
 
 def _item(text: str) -> _Option:

@@ -115,3 +115,10 @@ def test_a_table_of_options_is_read_by_its_headings(table, rejected):
 def test_a_column_of_reasons_for_rejecting_marks_its_rows_as_lost():
     text = "# Labels\n\n## Options\n\n| Way | Rejected because |\n|-|-|\n| Cron | Late |\n| Queue | — |"
     assert parsed(text)[0].rejected == "- Cron: Late"
+
+
+@pytest.mark.parametrize("label", ["", "Option A: "])
+def test_the_points_under_a_bold_name_are_not_options(label):
+    cron = f"**{label}Cron**\n\n- Easy\n\n**Cons:**\n- Late"
+    queue = f"**{label.replace('A', 'B')}Queue** (chosen)\n\n- Fast\n- Big"
+    assert parsed(f"# Labels\n\n## Alternatives\n\n{cron}\n\n{queue}")[0].rejected == f"- {label}Cron: Late"
