@@ -11,10 +11,13 @@ from groundwire.memory.notes.options import not_chosen
 
 _NAMES = {
     "rejected": r"(?:explicitly )?(?:rejected|discarded|ruled out|not chosen|why not)\b.*"
-    r"|(?:options|alternatives|approaches) (?:rejected|not chosen)"
+    r"|(?:options|alternatives|approaches|what we) (?:rejected|not chosen)"
+    r"|(?:\w+ )?considered (?:and|but) rejected"
     r"|(?:отклон[её]н|отвергнут|відхилен|відкинут|почему не |чому не ).*|[已被]?(?:否决|拒绝|放弃).{0,6}",
     "alternatives": r"(?:considered |other )?alternatives?(?: (?:considered|approaches|options|solutions|designs)\b.*)?"
-    r"|other options(?: considered)?|(?:\w+ )?альтернатив\w*(?: \w+)?|(?:考虑过?的)?(?:备选|替代|其他)方案",
+    r"|alternatives (?:evaluated|explored|(?:and|&) [\w -]+)|\w+ (?:and|&) alternatives"
+    r"|other options(?: considered)?|(?:\w+ )?альтернатив\w*(?: \w+)?"
+    r"|(?:考虑过?的)?(?:备选|替代|其他)方案(?:[与及和].{1,6})?",
     "options": r"(?:considered )?options(?: considered| evaluated)?|(?:\w+ )?(?:варианты|варіанти)"
     r"|(?:考虑过?的|候选|可选)(?:方案|选项)",
     "decision": r"(?:the |final )?decisions?(?: outcome| made)?|chosen (?:option|solution|approach)"
@@ -25,8 +28,10 @@ _NAMES = {
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{names})" for role, names in _NAMES.items()))
 _LABELLED = re.compile(r"^(?:[-*+] +)?(?:\[(\w{2,12})\] |\**(\w[\w ]{1,24}?)\**[:：]\**)[ \t]*(\S.*)", re.M)
-# A label on a line of its own, as a heading would be, and the list under it.
-_LABELLED_LIST = re.compile(r"^\**(\w[\w ]{1,24}?)[*:：]{1,3}[ \t]*\n+((?:[-*+] .+\n?(?: .+\n?)*+)++)", re.M)
+# A label on a line of its own, as a heading would be, and the list or table under it.
+_LABELLED_LIST = re.compile(
+    r"^\**(\w[\w ]{1,24}?)[*:：]{1,3}[ \t]*\n+((?:(?:[-*+|]|\d+[.)]) .+\n?(?:[ |].+\n?)*+)++)", re.M
+)
 _OPTION_LISTS = ("alternatives", "options")
 
 
@@ -53,7 +58,11 @@ def read_roles(title: str, sections: Sequence[Section]) -> Roles:
     for section in sections:
         for role, text in _labelled_lines(section.text):
             # An option's own "Rejected: ..." line is read with that option.
-            if owners.get(section.line) not in (role, *_OPTION_LISTS):
+            if owners.get(section.line) in ("rejected" if role == "alternatives" else role, *_OPTION_LISTS):
+                continue
+            if role == "alternatives":
+                groups[role].append([Section("", section.level, section.line, text)])
+            else:
                 texts[role].append(text)
     decision = "\n\n".join(texts["decision"]).strip()
     for role in _OPTION_LISTS:
@@ -68,7 +77,7 @@ def _labelled_lines(text: str) -> Iterator[tuple[str, str]]:
     for label, line in lines + [(label, items.rstrip()) for label, items in _LABELLED_LIST.findall(prose)]:
         role = role_of(label)
         if role and role != "options":
-            yield ("rejected" if role == "alternatives" else role), line
+            yield role, line
 
 
 def _groups(title: str, sections: Sequence[Section]) -> dict[str, list[list[Section]]]:

@@ -39,6 +39,12 @@ def test_the_considered_options_minus_the_chosen_one_are_rejected_with_their_rea
         "## Отклонённые варианты\n\nCron",
         "## Відхилені альтернативи\n\nCron",
         "## 被否决的方案\n\nCron",
+        "## Rationale and alternatives\n\n- Cron",
+        "## Alternatives and trade-offs\n\n- Cron",
+        "## Considered but rejected\n\n- Cron",
+        "## 备选方案与权衡\n\n- Cron",
+        "**Alternatives considered:**\n1. Cron\n2. Queue (chosen)",
+        "**Alternatives:**\n\n| Way | Cons |\n|---|---|\n| Cron | Late |",
     ],
 )
 def test_rejected_options_are_found_wherever_they_are_kept(text):
