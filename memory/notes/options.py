@@ -47,7 +47,9 @@ _ASPECT = re.compile(
 )
 _BOLD_OPENING = re.compile(r"\*\*([^*]+)\*\*(.*)", re.S)
 _AGAINST = re.compile(
-    r"(?:bad, because|(?:rejected|why not\w*|cons|disadvantages?)\**:\**|rejected because)\s*(.+)", re.I
+    r"(?:bad, because|(?:rejected|why not\w*|cons|disadvantages?)\**:\**|rejected because)\s*"
+    r"(.+(?:\n *[^\W\d][^:\n]*$)*)",  # A wrapped sentence goes on.
+    re.I | re.M,
 )
 
 

@@ -128,3 +128,8 @@ def test_the_points_under_a_bold_name_are_not_options(label):
     cron = f"**{label}Cron**\n\n- Easy\n\n**Cons:**\n- Late"
     queue = f"**{label.replace('A', 'B')}Queue** (chosen)\n\n- Fast\n- Big"
     assert parsed(f"# Labels\n\n## Alternatives\n\n{cron}\n\n{queue}")[0].rejected == f"- {label}Cron: Late"
+
+
+def test_a_reason_that_is_wrapped_is_kept_whole():
+    text = "# Labels\n\n## Alternatives\n\n### Cron\n\nEasy. Rejected because it\nruns late.\n\nOther words."
+    assert parsed(text)[0].rejected == "- Cron: it runs late."
