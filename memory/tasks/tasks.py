@@ -35,11 +35,18 @@ class Tasks:
         return self._vault.add(NoteDraft("task", title, body, tuple(anchors), typed, task=fields), author)
 
     def update(self, reference: str, change: NoteChange, expected_digest: str = "") -> WriteResult:
+        """A title that several tasks have had means the unfinished one."""
         self._vault.library.refresh()
-        task = next((note for note in self._vault.library.all_named(reference) if note.task), None)
-        if task is None:
+        named = [note for note in self._vault.library.all_named(reference) if note.task]
+        if not named:
             raise UsageError(f"There is no task `{reference}`. See `groundwire task list --all`.")
-        return self._vault.update(task.path, change, expected_digest)
+        exact = [task for task in named if reference in (task.id, task.path)]
+        unfinished = [task for task in named if not task.retired and fields_of(task).state in UNFINISHED]
+        meant = exact[:1] or unfinished or named
+        if len(meant) > 1:
+            paths = " or ".join(task.path for task in meant)
+            raise UsageError(f"`{reference}` could mean {paths}. Give the path of the one you mean.")
+        return self._vault.update(meant[0].path, change, expected_digest)
 
     def reasons(self, task: Note) -> list[Note]:
         """The notes that the task links to or mentions."""

@@ -57,3 +57,11 @@ def test_two_writers_finish_different_tasks_and_both_changes_survive(memory, tas
 def test_a_note_is_not_a_task(tasks):
     with pytest.raises(UsageError, match="no task `holds`"):
         tasks.update("holds", NoteChange(state="done"))
+
+
+def test_a_title_means_the_unfinished_task_and_is_refused_if_that_is_a_guess(tasks):
+    for _ in range(4):
+        added = tasks.add("Rotate keys")
+        assert tasks.update("Rotate keys", NoteChange(state="done")).id == added.id
+    with pytest.raises(UsageError, match="could mean"):
+        tasks.update("Rotate keys", NoteChange(state="open"))
