@@ -16,7 +16,7 @@ _CHOSEN_MARK = re.compile(
 _TICK = re.compile(r"[✅✔✓⭐]|\b(?:CHOSEN|SELECTED)\b(?<!NOT CHOSEN)(?<!NOT SELECTED)")
 # An option's own verdict: in bold, or after a label.
 _WON = re.compile(
-    r"(?:\*\*|\b(?:decision|verdict|status|outcome|решение|рішення)\**:)[ *✅]*"
+    r"(?:\*\*|\b(?:decision|verdict|status|outcome|решение|рішення)\**:)[ *✅]{0,8}"
     r"(?:chosen|selected|accepted|adopted|выбрано?|принято?|обрано)(?:\*\*|[.!]|$| [-–—(])",
     re.I | re.M,
 )

@@ -54,9 +54,9 @@ _UNFILLED = re.compile(
 )
 # A notice about the whole record opens a line or a sentence: "> Note: this ADR has been superseded by ...".
 _NOTICE = re.compile(
-    r"(?:^|[.:\]–—][ *_])(?:[^\w\n]|_)*+this (?:adr|decision|record|document|rfc|proposal)(?: record)?"
+    r"(?:^|[.:\]–—][ *_])(?:[^\w\n]|_){0,24}+this (?:adr|decision|record|document|rfc|proposal)(?: record)?"
     r" (?:is|was|has been)(?: now| since)?[ *_]+((?:super[sc]eded|replaced by|deprecated)\b.*)"
-    r"|(?:\A|\n[ >]*\n|\[!\w+\]\n)(?:[^\w\n]|_)*+(super[sc]eded by\b.*)",
+    r"|(?:\A|\n[ >]*\n|\[!\w+\]\n)(?:[^\w\n]|_){0,24}+(super[sc]eded by\b.*)",
     re.I | re.M,
 )
 _UNTICKED = re.compile(r"^[ \t]*[-*+] \[ \].*", re.M)
@@ -119,7 +119,7 @@ def _statements(sections: Sequence[Section]) -> Iterator[str]:
         is_title = section.level == 1 and index == 0
         if heading := not is_title and _STATUS_HEADING.fullmatch(section.heading):
             if section.level <= 2 or index < 3:
-                text = _current(f"{heading[1] or ''}\n{without_blocks(section.text)}")
+                text = _current(f"{heading[1] or ''}\n{without_blocks(section.text[:10_000])}")
                 yield from (text, *_notices(text))
                 return
         elif index == 0 or (index == 1 and not sections[0].level) or _FACTS_HEADING.fullmatch(section.heading):
@@ -177,7 +177,7 @@ def _opens_line(text: str, offset: int) -> bool:
 
 def _ends_history(text: str, relation: re.Match[str]) -> bool:
     """True for "Accepted, later superseded by ADR-9" and nothing more."""
-    rest = text[: relation.start()] + text[relation.end() :].partition("\n")[0]
+    rest = text[: min(relation.start(), 200)] + text[relation.end() : relation.end() + 200].partition("\n")[0]
     return not re.sub(rf"(?i){_WORDS['active']}|later|now|then|[\W\d_]", "", rest)
 
 
