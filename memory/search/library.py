@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from groundwire.foundation.errors import UsageError
 from groundwire.memory.anchors.anchor import Anchor, clean_path, read_anchor
 from groundwire.memory.anchors.codebase import Codebase
 from groundwire.memory.notes.note import Note, Problem
@@ -125,7 +127,10 @@ class Library:
         from groundwire.memory.search.retrieval import GROUNDING, retrieve, select
         from groundwire.memory.search.terms import terms
 
-        wanted = [*(Anchor("file", self._relative(path)) for path in files), *map(self._anchor, anchors)]
+        wanted = [Anchor("file", self._relative(path)) for path in files]
+        for uri in anchors:
+            with suppress(UsageError):  # These are guessed from prose, so a bad one is nobody's mistake.
+                wanted.append(self._anchor(uri))
         shown = set(exclude)
 
         def ask(catalog: Catalog) -> list[Excerpt]:

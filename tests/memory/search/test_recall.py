@@ -112,3 +112,8 @@ def test_a_templates_comments_are_neither_searched_nor_shown(shelf):
     shelf.put({"n": note("Lifeboat drills", "<!-- Explain the glacier, as in ice/berg.py -->\n\nWeekly.")})
     assert shelf.search("glacier") == shelf.governing("ice/berg.py") == []
     assert shelf.library.recall("lifeboat drills")[0].text == "[[n]] Lifeboat drills\nWeekly."
+
+
+@pytest.mark.parametrize("name", ["symbol:test_escape[a/../b]", "symbol:quote\u200b"])
+def test_a_name_that_is_no_anchor_does_not_stop_grounding(shelf, name):
+    assert shelf.put({"n": note("Entry", anchors="['entity:Cabin']")}).recall(anchors=[name, "entity:Cabin"]) == ["n"]
