@@ -2,14 +2,17 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import get_args
+
+from msgspec.structs import replace
 
 from groundwire.foundation.errors import UsageError
 from groundwire.foundation.textfile import decode
 from groundwire.memory.notes.fields import as_link
 from groundwire.memory.notes.note import Hook, Link, LinkType, NoteType, Status
 from groundwire.memory.notes.parse import MAX_NOTE_BYTES
-from groundwire.memory.writing.draft import Author, NoteChange, NoteDraft, WriteResult
+from groundwire.memory.writing.draft import Author, Flag, NoteChange, NoteDraft, WriteResult
 from groundwire.orchestrator.cli.command import Answer, Command, warn
 from groundwire.orchestrator.project import Project
 
@@ -25,6 +28,16 @@ def written(result: WriteResult) -> Answer:
         else:
             warn(flag.message)
     return Answer("\n".join(lines), result)
+
+
+def _anchored(project: Project, result: WriteResult, anchors: Sequence[str]) -> Answer:
+    """A mistyped anchor guards nothing. It is only a warning, since the file may be yet to come."""
+    from groundwire.memory.upkeep.anchors import anchor_findings
+
+    if anchors and (note := project.library.get(result.id)):
+        flags = (Flag("anchor", finding.message) for finding in anchor_findings(project.root, [note]))
+        result = replace(result, flags=(*result.flags, *flags))
+    return written(result)
 
 
 def link_argument(parser: ArgumentParser) -> None:
@@ -81,7 +94,8 @@ def _add(arguments: Namespace) -> Answer:
         expires="" if arguments.expires in (None, _NO_EXPIRY) else arguments.expires,
         personal=arguments.personal,
     )
-    return written(Project.find().vault.add(draft, Author("person", arguments.source)))
+    project = Project.find()
+    return _anchored(project, project.vault.add(draft, Author("person", arguments.source)), draft.anchors)
 
 
 def _update_arguments(parser: ArgumentParser) -> None:
@@ -110,7 +124,8 @@ def _update(arguments: Namespace) -> Answer:
         remove_links=tuple(arguments.remove_link),
         remove_tags=tuple(arguments.remove_tag),
     )
-    return written(Project.find().vault.update(arguments.id, change))
+    project = Project.find()
+    return _anchored(project, project.vault.update(arguments.id, change), change.anchors)
 
 
 def _demote_arguments(parser: ArgumentParser) -> None:

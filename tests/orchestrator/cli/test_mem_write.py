@@ -44,3 +44,12 @@ def test_tasks_are_added_listed_and_finished(repo):
 def test_bad_input_exits_2_with_the_cause(repo, words, cause):
     ran = repo.run(*words, "--json")
     assert ran.code == 2 and cause in ran.json["error"]["message"]
+
+
+def test_a_mistyped_anchor_is_stored_with_a_warning(repo):
+    repo.write({"depot/stock.py": "def hold():\n    pass\n"})
+    assert repo.run(*ADD, "--body", "Lock the row.", "--anchor", "symbol:depot/stock.py::hold").err == ""
+    ran = repo.run("mem", "update", "Stock holds", "--anchor", "depot/stok.py")
+    assert ran.code == 0 and "file:depot/stok.py matches no file" in ran.err
+    ran = repo.run("mem", "add", "--type", "note", "--title", "Ink", "--anchor", "symbol:depot/stock.py::hlod")
+    assert ran.code == 0 and "is not defined" in ran.err
