@@ -84,7 +84,7 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
         mentions=find_mentions(prose, path, body_line),
         merge_into=fields.one("merge_into", read.as_target, ""),
         contradicts=fields.many("contradicts", read.as_target),
-        task=_task(fields) if kind == "task" else None,
+        task=_task(fields, standing) if kind == "task" else None,
         provenance=fields.one("provenance", read.as_provenance, {}),
         hook=fields.one("hook", read.as_hook, Hook()),
         checks=fields.many("checks", read.as_check) + fields.many("check", read.as_check),
@@ -165,9 +165,9 @@ def _targets(fields: Fields, key: str, path: str) -> tuple[str, ...]:
     return tuple(targets)
 
 
-def _task(fields: Fields) -> TaskFields:
-    """A task that a person typed may keep its state under `status`."""
-    state = read.TASK_STATES.get(word_key(fields.text("status")), "open")
+def _task(fields: Fields, standing: Standing) -> TaskFields:
+    """A task that a person typed may keep its state under `status`, in the header or in the text."""
+    state = read.TASK_STATES.get(word_key(fields.text("status") or standing.stated), "open")
     return TaskFields(
         fields.one("state", read.as_choice(read.TASK_STATES), state),
         fields.one("priority", read.as_choice(read.PRIORITIES), "normal"),

@@ -144,3 +144,8 @@ def test_a_header_may_name_a_record_by_a_relative_path_or_a_link(value):
 )
 def test_no_successor_is_made_up(status):
     assert record(f"# T\n\nStatus: {status}").superseded_by == ()
+
+
+@pytest.mark.parametrize(("stated", "state"), [("Done", "done"), ("In progress", "doing")])
+def test_a_task_without_a_header_has_the_state_that_its_text_gives(stated, state):
+    assert parsed(f"# Oil the press\n\nStatus: {stated}", ".memory/tasks/oil.md")[0].task.state == state
