@@ -107,6 +107,8 @@ def _title(fields: Fields, sections: Sequence[Section], origin: Origin) -> str:
     heading = next((section.heading for section in sections if section.heading), "")
     if origin == "adopted" and _SECTION_NAME.fullmatch(heading):  # The record has no title, only sections.
         heading = ""
+    if origin == "adopted" and (named := next((s for s in sections[:3] if s.heading.lower() == "title"), None)):
+        heading = without_blocks(named.text).strip().partition("\n")[0].strip("* ") or heading
     return _NUMBERING.sub("", fields.text("title") or " ".join(heading.split()))
 
 

@@ -149,3 +149,8 @@ def test_no_successor_is_made_up(status):
 @pytest.mark.parametrize(("stated", "state"), [("Done", "done"), ("In progress", "doing")])
 def test_a_task_without_a_header_has_the_state_that_its_text_gives(stated, state):
     assert parsed(f"# Oil the press\n\nStatus: {stated}", ".memory/tasks/oil.md")[0].task.state == state
+
+
+@pytest.mark.parametrize("heading", ["# Title", "# Decision record\n\n## Title"])
+def test_a_title_may_stand_in_a_section_of_its_own(heading):
+    assert record(f"{heading}\n\nADR-2: Queue the labels\n\n## Status\n\nAccepted").title == "Queue the labels"
