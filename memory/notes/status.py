@@ -91,7 +91,7 @@ def status_of(words: str) -> Status | None:
 
 def read_standing(header_status: str, sections: Sequence[Section], path: str) -> Standing:
     """The header's status wins, unless it says active and the text says that the whole record was replaced."""
-    statements = [text for text in (header_status, *_statements(sections)) if text]
+    statements = [text for text in (header_status, *_statements(sections), *_relation_sections(sections)) if text]
     if not statements:
         return Standing(None, "", (), ())
     stated = next((text for text in statements if status_of(text)), statements[0])
@@ -124,6 +124,14 @@ def _statements(sections: Sequence[Section]) -> Iterator[str]:
                 return
         elif index == 0 or (index == 1 and not sections[0].level) or _FACTS_HEADING.fullmatch(section.heading):
             yield from _labelled(without_blocks(section.text[:3000]))
+
+
+def _relation_sections(sections: Sequence[Section]) -> Iterator[str]:
+    for section in sections:
+        if section.heading.lower() in ("superseded by", "superceded by"):
+            text = f"Superseded by: {without_blocks(section.text[:500]).strip().lstrip('-*+ ')}"
+            if (relation := _RELATION.match(text)) and not _is_partial(text, relation):
+                yield text
 
 
 def _current(section: str) -> str:

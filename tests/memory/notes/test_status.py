@@ -67,6 +67,7 @@ def test_the_status_is_read_wherever_it_is_kept(text, status):
         ("# T\n\n## Status\n\nAccepted, later superseded by ADR-9", "ADR-9"),
         ("# T\n\nStatus: Superseded on 2024-03-01 by ADR-9", "ADR-9"),
         ("# T\n\nStatus: Superseded (see ADR-9)", "ADR-9"),
+        ("# T\n\n## Status\n\nSuperseded\n\n## Superseded by\n\n- ADR-9", "ADR-9"),
         ("# T\n\nStatus: Superseded by `0009-print.md`", "0009-print.md"),
         ("# T\n\n**Status:** superseded by\n[Print](0009-print.md)", "adr/0009-print.md"),
     ],
