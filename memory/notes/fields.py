@@ -42,7 +42,9 @@ PRIORITIES: dict[str, Priority] = {name: name for name in get_args(Priority)} | 
 
 
 def word_key(word: str) -> str:
-    """One spelling for `Created At`, `created-at` and `created_at`."""
+    """One spelling for `Created At`, `created-at`, `createdAt` and `created_at`."""
+    if word[:1].islower() and not word.islower():
+        word = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", word)
     return word.strip().lower().replace("-", "_").replace(" ", "_").replace("\xa0", "_")
 
 

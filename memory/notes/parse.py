@@ -26,7 +26,7 @@ from groundwire.memory.notes.note import (
     TaskFields,
 )
 from groundwire.memory.notes.roles import read_roles
-from groundwire.memory.notes.status import Standing, read_standing
+from groundwire.memory.notes.status import Standing, read_standing, retirement_in
 
 MAX_NOTE_BYTES = 1_000_000
 
@@ -62,6 +62,7 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
     is_task_state = kind == "task" and word_key(fields.text("status")) in read.TASK_STATES
     standing = read_standing("active" if is_task_state else fields.text("status"), sections, path)
     successors = _targets(fields, "superseded_by", path) + standing.superseded_by
+    status = _status(fields, standing)
     created = fields.date("created_at", "created", "date") or _date_in(prose)
     note = Note(
         id=fields.text("id") or stem,
@@ -70,7 +71,7 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
         digest=digest_of(content),
         origin=origin,
         type=kind,
-        status="archived" if origin == "adopted" and _TEMPLATE.fullmatch(stem.lower()) else _status(fields, standing),
+        status=_record_status(status, stem, title, successors) if origin == "adopted" else status,
         stated_status=standing.stated,
         verification=fields.one("verification", read.as_choice(read.VERIFICATIONS), "single-source"),
         created_at=created,
@@ -92,6 +93,9 @@ def parse_note(content: bytes, path: str, origin: Origin) -> tuple[Note, list[Pr
         sections=sections,
         **read_roles(title, sections)._asdict(),
     )
+    if (conflict := f"\n{prose}".find("\n<<<<<<< ")) >= 0:
+        line = body_line + prose.count("\n", 0, conflict)
+        problems.append(Problem(path, line, "It holds a merge conflict, so both sides are read. Resolve it."))
     # Other tools use the same keys in their own way, so outside the vault only a broken guard is worth a warning.
     faults = [(key, cause) for key, cause in fields.faults if origin == "vault" or key in read.GUARDS]
     return note, problems + [Problem(path, _line_of(key, text), f"`{key}`: {cause}.", key) for key, cause in faults]
@@ -131,6 +135,15 @@ def _status(fields: Fields, standing: Standing) -> Status:
     if stated and standing.status is None and word_key(stated) not in read.TASK_STATES:
         fields.faults.append(("status", f"`{stated}` is not active, draft, archived, deprecated or superseded"))
     return standing.status or ("superseded" if fields.targets("superseded_by") else "active")
+
+
+def _record_status(stated: Status, stem: str, title: str, successors: Sequence[str]) -> Status:
+    """People retire a record by marking its title or naming its successor, and leave its status as it was."""
+    if _TEMPLATE.fullmatch(stem.lower()):
+        return "archived"
+    if stated != "active":
+        return stated
+    return "superseded" if successors else retirement_in(title) or stated
 
 
 def _date_in(prose: str) -> str:

@@ -59,6 +59,9 @@ _NOTICE = re.compile(
     r"|(?:\A|\n[ >]*\n|\[!\w+\]\n)(?:[^\w\n]|_){0,24}+(super[sc]eded by\b.*)",
     re.I | re.M,
 )
+# "Proposed -> Accepted", or "Proposed 2024-01-05, accepted 2024-02-01".
+_NEXT_STEP = re.compile(r"→|->|(?<=\d), (?=\w+ (?:on )?\d{4}-)")
+_TITLE_MARK = re.compile(r"^\[(\w+)\]|\[(\w+)\]$|\(([A-Z]+)\)$")
 _UNTICKED = re.compile(r"^[ \t]*[-*+] \[ \].*", re.M)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NARROWED = re.compile(r"'s|[ ,(]*(?:for|only|section|§|regarding|with respect)\b", re.I)
@@ -77,7 +80,7 @@ def status_of(words: str) -> Status | None:
     """The status that a phrase begins with. A record that is superseded only in part stays active."""
     words = _DECORATION.sub("", words)
     clause = re.split(rf"(?i)[.;(\n]|{_FORWARD}", _UNFILLED.sub("", words).strip("-*+ \n"), maxsplit=1)[0][:200]
-    clause = next((step for step in reversed(re.split("→|->", clause)) if _STATUS.search(step)), "")
+    clause = next((step for step in reversed(_NEXT_STEP.split(clause)) if _STATUS.search(step)), "")
     match = _STATUS.search(clause)
     if not match:
         return None
@@ -87,6 +90,13 @@ def status_of(words: str) -> Status | None:
         if subject or _PARTIAL.search(words.strip().partition("\n")[0][: len(clause) + 16]):
             return "active"
     return status
+
+
+def retirement_in(title: str) -> Status | None:
+    """What a mark such as `[DEPRECATED]` at either end of a title says."""
+    mark = _TITLE_MARK.search(title)
+    status = status_of("".join(mark.groups(""))) if mark else None
+    return None if status in ("active", "draft") else status
 
 
 def read_standing(header_status: str, sections: Sequence[Section], path: str) -> Standing:

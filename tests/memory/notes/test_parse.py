@@ -150,3 +150,10 @@ def test_any_text_gives_a_named_note_or_a_clear_refusal(pieces):
     with suppress(UsageError):
         note, problems = parsed("".join(pieces))
         assert note.id and note.title and all(problem.line >= 1 for problem in problems)
+
+
+def test_a_merge_conflict_is_reported_with_its_line_unless_it_is_an_example():
+    conflict = "<<<<<<< HEAD\nTen.\n=======\nTwelve.\n>>>>>>> theirs\n"
+    (problem,) = parsed(f"---\ntitle: Limit\n---\n```\ncode\n```\n{conflict}")[1]
+    assert problem.line == 7 and "merge conflict" in problem.message
+    assert parsed(f"# Merging\n\n```\n{conflict}```\n")[1] == []
