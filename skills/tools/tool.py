@@ -1,5 +1,6 @@
 """A tool: typed arguments, a description for the model, and a function."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +12,8 @@ from msgspec import Struct
 from groundwire.foundation.errors import Refusal
 
 Arguments = TypeVar("Arguments", bound=Struct)
+
+_AS_IF_LEFT_OUT = (None, False, "", ".")
 
 
 class ToolResult(Struct, frozen=True):
@@ -30,12 +33,16 @@ class Tool(Generic[Arguments]):
     """`run` may be repeated safely. A tool that changes anything returns the change as an `Effect`.
 
     That split lets the loop record that an effect began, so that a resumed run never repeats it.
+    `lacks` matches the arguments of similar tools without which a call would do something else, and `instead` says
+    how to do without them.
     """
 
     name: str
     description: str
     arguments: type[Arguments]
     run: Callable[[Arguments], ToolResult | Effect]
+    lacks: str = ""
+    instead: str = ""
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -46,7 +53,19 @@ class Tool(Generic[Arguments]):
             arguments = msgspec.convert(_without_nulls(given), self.arguments, strict=False)
         except msgspec.ValidationError as error:
             raise Refusal(f"The arguments of {self.name} are not valid: {error}. Send the call again.") from None
-        return self.run(arguments)
+        known = self.arguments.__struct_fields__
+        extra = [name for name, value in given.items() if name not in known and value not in _AS_IF_LEFT_OUT]
+        if vital := [name for name in extra if self.lacks and re.search(self.lacks, name, re.IGNORECASE)]:
+            raise Refusal(f"This call was not run: {self.name} has no `{vital[0]}`. {self.instead}")
+        outcome = self.run(arguments)
+        if not extra:
+            return outcome
+        remark = f"[Ignored: {', '.join(extra)}. The arguments of {self.name} are {', '.join(known)}.]"
+        return _remarked(outcome, remark) if isinstance(outcome, ToolResult) else lambda: _remarked(outcome(), remark)
+
+
+def _remarked(result: ToolResult, remark: str) -> ToolResult:
+    return msgspec.structs.replace(result, text=f"{result.text}\n{remark}")
 
 
 def _without_nulls(value: Any) -> Any:

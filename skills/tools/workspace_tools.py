@@ -70,6 +70,8 @@ class WorkspaceTools:
                 "Create a file, or replace all of one. For a change to part of a file, use edit_file.",
                 WriteFile,
                 self._write,
+                lacks=r"append|insert|^mode$|^(start|end|offset)|dry_?run",
+                instead="It replaces the whole file. To add to one, use edit_file.",
             ),
             Tool(
                 "edit_file",
@@ -84,6 +86,8 @@ class WorkspaceTools:
                 "Background processes end with it. Long output is cut, with the path of the rest.",
                 RunShell,
                 self._shell,
+                lacks=r"cwd|dir|folder|path|^env|^args$|dry_?run",
+                instead="Put everything in `command`, as in `cd web && CI=1 npm test`.",
             ),
         ]
 

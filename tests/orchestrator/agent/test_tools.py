@@ -176,3 +176,22 @@ def test_an_entity_that_the_stage_names_raises_its_notes(parking):
     with pytest.raises(Stop):
         run(parking, cast)
     assert "No charge within the ward." in cast["prepare"].requests[0].text
+
+
+def test_a_call_that_would_do_something_else_without_its_extra_argument_is_not_run(parking):
+    told = answers(
+        parking,
+        call("write_file", path="run_tests.py", content="# more\n", append=True),
+        call("shell", command="rm -r tests", cwd="parking"),
+    )
+    assert "no `append`" in told[0] and "no `cwd`" in told[1]
+    assert parking.git("status", "--porcelain") == ""
+
+
+def test_any_other_extra_argument_is_named_as_ignored(parking):
+    told = answers(
+        parking,
+        call("search", pattern="FEE_CENTS", ignore_case=True),
+        call("shell", command="echo ran", timeout=900, workdir="."),
+    )
+    assert "Ignored: ignore_case." in told[0] and "ran" in told[1] and "Ignored: timeout." in told[1]
