@@ -50,7 +50,7 @@ class Tool(Generic[Arguments]):
 
     def __call__(self, given: dict[str, Any]) -> ToolResult | Effect:
         try:
-            arguments = msgspec.convert(_without_nulls(given), self.arguments, strict=False)
+            arguments = msgspec.convert(_without_nulls(self._with_lists(given)), self.arguments, strict=False)
         except msgspec.ValidationError as error:
             raise Refusal(f"The arguments of {self.name} are not valid: {error}. Send the call again.") from None
         known = self.arguments.__struct_fields__
@@ -62,6 +62,23 @@ class Tool(Generic[Arguments]):
             return outcome
         remark = f"[Ignored: {', '.join(extra)}. The arguments of {self.name} are {', '.join(known)}.]"
         return _remarked(outcome, remark) if isinstance(outcome, ToolResult) else lambda: _remarked(outcome(), remark)
+
+    def _with_lists(self, given: dict[str, Any]) -> dict[str, Any]:
+        properties = _parameters(self.arguments).get("properties", {})
+        lists = {name for name, schema in properties.items() if schema.get("type") == "array"}
+        return {name: _as_list(value) if name in lists else value for name, value in given.items()}
+
+
+def _as_list(value: Any) -> Any:
+    """Models send a list as JSON text, or its only item alone. Text that is a broken list is left to be refused."""
+    if isinstance(value, str) and re.match(r"""\s*\[\s*["'{\]]""", value):
+        try:
+            return msgspec.json.decode(value)
+        except (msgspec.DecodeError, RecursionError):
+            return value
+    if isinstance(value, str | dict):
+        return [value] if value else []
+    return value
 
 
 def _remarked(result: ToolResult, remark: str) -> ToolResult:

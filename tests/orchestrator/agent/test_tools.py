@@ -195,3 +195,13 @@ def test_any_other_extra_argument_is_named_as_ignored(parking):
         call("shell", command="echo ran", timeout=900, workdir="."),
     )
     assert "Ignored: ignore_case." in told[0] and "ran" in told[1] and "Ignored: timeout." in told[1]
+
+
+def test_a_list_sent_as_json_text_or_as_its_only_item_is_understood(parking):
+    told = answers(
+        parking,
+        call("memory_get", ids="fail-open"),
+        call("ground", notes=json.dumps([{"id": "fail-open", "consequence": "I keep the spring return."}])),
+        finish(decisions='["cut short'),
+    )
+    assert BARRIER_INVARIANT in told[0] and told[1].startswith("Acknowledged") and "$.decisions" in told[2]
