@@ -14,7 +14,10 @@ MAX_REJECTIONS = 4
 
 @dataclass
 class Finish:
-    """`keep` stores an accepted result before the model hears of it, so that a kill cannot lose it."""
+    """`keep` stores an accepted result before the model hears of it, so that a kill cannot lose it.
+
+    `unread_failure` is set while the model has yet to see that a call of its reply failed.
+    """
 
     kind: type[Result]
     grounding: Grounding
@@ -22,6 +25,7 @@ class Finish:
     keep: Callable[[Result], None]
     result: Result | None = None
     rejections: int = 0
+    unread_failure: bool = False
 
     @property
     def hopeless(self) -> bool:
@@ -33,6 +37,8 @@ class Finish:
 
     def _finish(self, result: Result) -> ToolResult:
         self.grounding.require_clear("You have not finished.")
+        if self.unread_failure:
+            raise Refusal("Not accepted: an earlier call of this reply failed. Read its result, then finish again.")
         if found := self.objections(result):
             self.rejections += 1
             raise Refusal(" ".join(["Not accepted.", *found[:10], "Call finish again."]))

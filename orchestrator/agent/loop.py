@@ -97,8 +97,10 @@ class Agent:
         self.transcript.add(Message("tool", result.text + self._advice(judgment), call_id=call.id))
         subject = shorten(subject_of(call), 300)
         self.emit(ToolUsed(self.skill, call.name, subject, result.ok, remark, result.diff[:MAX_DIFF]))
-        if self.finish and self.finish.result:
-            return "finished"
+        if self.finish:
+            if self.finish.result:
+                return "finished"
+            self.finish.unread_failure = bool(self.transcript.pending) and (self.finish.unread_failure or not result.ok)
         if judgment == "stop" or (self.finish and self.finish.hopeless):
             return "stuck"
         return "act" if self.transcript.pending else "think"

@@ -7,6 +7,7 @@ import pytest
 from groundwire.orchestrator.testing import Step
 from groundwire.testing import call, finish, together
 from tests.support.parking import (
+    ADD_CAP,
     BARRIER_INVARIANT,
     CAP_STAGE,
     PARKING,
@@ -205,3 +206,11 @@ def test_a_list_sent_as_json_text_or_as_its_only_item_is_understood(parking):
         finish(decisions='["cut short'),
     )
     assert BARRIER_INVARIANT in told[0] and told[1].startswith("Acknowledged") and "$.decisions" in told[2]
+
+
+def test_a_reply_cannot_finish_past_its_own_failed_call(parking):
+    missed = call("edit_file", path="run_tests.py", old="no such text", new="# Explained.")
+    cast = Cast(work=[*ADD_CAP[:2], together(missed, write("a.txt", "x"), finish("Explained.")), finish("Left it.")])
+    assert run(parking, cast).outcome == "green"
+    assert "earlier call of this reply failed" in cast["work"].requests[-1].last
+    assert "Left it." in parking.git("log", "--format=%b")
