@@ -4,7 +4,7 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from groundwire.foundation.display import one_line
+from groundwire.foundation.display import one_line, shorten
 from groundwire.foundation.git import Git
 from groundwire.orchestrator.plans.plan import Plan, Stage
 from groundwire.verdicts.report import Report
@@ -15,6 +15,8 @@ STEP_TRAILER = "Groundwire-Step"
 
 MAX_NOTES = 1_200
 _RECENT_COMMITS = 20
+_TYPES = {"feature": "feat", "fix": "fix", "refactor": "refactor", "docs": "docs"}
+_TYPED = re.compile(r"^[a-z]+(\([^()]*\))?!?: ")
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]+)", re.M)
 
 
@@ -41,6 +43,21 @@ def for_paperwork(subject: str, plan: Plan) -> str:
 def for_undo(stage: StageCommit) -> str:
     """In git's own words, so that a revert by hand and this one are read alike."""
     return f'Revert "{stage.title}"\n\nThis reverts commit {stage.commit}.\n\n{PLAN_TRAILER}: {stage.plan}'
+
+
+def conventional(message: str, kind: str) -> str:
+    """The message in the form of Conventional Commits, which is what most hooks on messages ask for."""
+    subject, end, body = message.partition("\n")
+    return message if _TYPED.match(subject) else f"{_TYPES.get(kind, 'chore')}: {_description(subject)}{end}{body}"
+
+
+def is_subject_of(subject: str, title: str) -> bool:
+    return subject == one_line(title) or _TYPED.sub("", subject) == _description(one_line(title))
+
+
+def _description(subject: str) -> str:
+    first, space, rest = subject.partition(" ")
+    return shorten(f"{first.lower()}{space}{rest}".rstrip("."), 60)
 
 
 def last_stage(git: Git) -> StageCommit | None:

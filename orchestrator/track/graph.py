@@ -42,7 +42,7 @@ STEPS: dict[str, tuple[Node, dict[Signal, str]]] = {
     "step_done": (landing.step_done, {"green": "commit", "brake": "stop"}),
     "commit": (
         landing.commit,
-        {"go on": "next_stage", "all done": END, "regate": "validate", "remedy known": "brake"},
+        {"go on": "next_stage", "all done": END, "regate": "validate", "remedy known": "brake", "brake": "stop"},
     ),
     "finalize": (landing.finalize, {"go on": "close"}),
     "close": (landing.close, {"all done": END}),

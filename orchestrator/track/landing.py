@@ -14,11 +14,11 @@ from groundwire.orchestrator.track.guards import require_same_branch, require_un
 from groundwire.orchestrator.track.state import TrackState
 from groundwire.orchestrator.track.ticking import ticked
 from groundwire.orchestrator.track.track import Track
-from groundwire.orchestrator.track.trees import commit_paperwork, differing_paths, with_files
+from groundwire.orchestrator.track.trees import commit_in_either_form, commit_paperwork, differing_paths, with_files
 from groundwire.skills.brief import Brief
 from groundwire.skills.results import Change, Closing
 from groundwire.skills.spec_edits import edited_specs
-from groundwire.skills.workspace.commits import CommitOutcome, commit_paths
+from groundwire.skills.workspace.commits import CommitOutcome
 
 MAX_HOOK_EDITS = 2
 
@@ -104,7 +104,7 @@ def _commit_with_tick(track: Track, state: TrackState, message: str) -> CommitOu
     with ticked(git, track.plan.path, track.stage(state).number):
         before = snapshot(git)
         paths = differing_paths(git, "HEAD", before)
-        outcome = commit_paths(git, paths, message)
+        outcome = commit_in_either_form(git, paths, message, track.stage(state).kind)
         undo_overreach(track, before, paths)
     return outcome
 
@@ -112,6 +112,12 @@ def _commit_with_tick(track: Track, state: TrackState, message: str) -> CommitOu
 def _after_hooks(outcome: CommitOutcome, state: TrackState) -> TrackState:
     if outcome.edited and state["hook_edits"] < MAX_HOOK_EDITS:
         return TrackState(signal="regate", hook_edits=state["hook_edits"] + 1)
+    if outcome.message_rejected:  # No pass of the worker's could mend it.
+        reason = (
+            f"The gate was green, but a commit hook rejected the commit's message:\n{outcome.rejection}\n"
+            "Its subject is the stage's title. Mend the hook, or reword the title and add --keep-edits."
+        )
+        return TrackState(signal="brake", reason=reason, lessons=None)
     cause = outcome.rejection or f"They keep changing {named(list(outcome.edited))}."
     setback = f"The gate was green, but the repository's commit hooks rejected the commit:\n{cause}"
     return TrackState(signal="remedy known", setback=setback, reason=setback, report="")

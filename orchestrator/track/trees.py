@@ -7,7 +7,8 @@ from pathlib import Path
 from groundwire.foundation.errors import Blocked
 from groundwire.foundation.git import Git
 from groundwire.foundation.snapshots import changes, with_private_index
-from groundwire.skills.workspace.commits import commit_paths
+from groundwire.orchestrator.track.commit_messages import conventional
+from groundwire.skills.workspace.commits import CommitOutcome, commit_paths
 
 
 def with_files(git: Git, tree: str, files: Mapping[str, bytes | None]) -> str:
@@ -29,13 +30,21 @@ def differing_paths(git: Git, old: str, new: str) -> list[str]:
     return sorted({path for change in changes(git, old, new) for path in (change.path, change.old_path) if path})
 
 
+def commit_in_either_form(git: Git, paths: Sequence[str], message: str, kind: str = "") -> CommitOutcome:
+    """A message that a hook rejects is offered once more, as a conventional commit of this kind of stage."""
+    outcome = commit_paths(git, paths, message)
+    if outcome.message_rejected and (reworded := conventional(message, kind)) != message:
+        return commit_paths(git, paths, reworded)
+    return outcome
+
+
 def commit_paperwork(git: Git, paths: Sequence[str], message: str) -> str | None:
     """Commit files that need no gate, taking in what a hook reformats. None if there is nothing to commit."""
     if not paths:
         return None
-    outcome = commit_paths(git, paths, message)
+    outcome = commit_in_either_form(git, paths, message)
     if outcome.edited:
-        outcome = commit_paths(git, paths, message)
+        outcome = commit_in_either_form(git, paths, message)
     if outcome.rejection or outcome.edited:
         cause = outcome.rejection or f"they keep changing {', '.join(outcome.edited)}"
         raise Blocked(f"The repository's commit hooks rejected `{message.splitlines()[0]}`: {cause}")

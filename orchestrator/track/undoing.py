@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from groundwire.foundation.display import one_line
 from groundwire.foundation.errors import Blocked, UsageError
 from groundwire.foundation.git import Git
 from groundwire.foundation.snapshots import changes, with_private_index
@@ -16,7 +15,7 @@ from groundwire.orchestrator.plans.ticks import set_status, untick
 from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.track import commit_messages
 from groundwire.orchestrator.track.admission import named, paperwork
-from groundwire.orchestrator.track.commit_messages import StageCommit
+from groundwire.orchestrator.track.commit_messages import StageCommit, is_subject_of
 from groundwire.orchestrator.track.exclusion import sole_runner_in_tree
 from groundwire.orchestrator.track.trees import commit_paperwork, differing_paths
 from groundwire.skills.workspace.commits import dirty_paths, require_identity, require_no_operation
@@ -62,7 +61,7 @@ def _reopened(root: Path, stage: StageCommit) -> bytes | None:
         return None
     content = path.read_bytes()
     plan = parse_plan(content, stage.plan)
-    same = [found.number for found in plan.stages if one_line(found.title) == stage.title and found.done]
+    same = [found.number for found in plan.stages if found.done and is_subject_of(stage.title, found.title)]
     if not same:
         return None
     content = untick(content, stage.plan, min(same, key=lambda number: abs(number - stage.number)))

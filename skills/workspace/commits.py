@@ -46,6 +46,8 @@ class CommitOutcome(Struct, frozen=True):
     rejection: str = ""
     """What the hook printed, masked."""
     edited: tuple[str, ...] = ()
+    message_rejected: bool = False
+    """The files passed their hook, and a later hook rejected the message."""
 
 
 def current_branch(git: Git) -> str | None:
@@ -106,6 +108,7 @@ def commit_paths(git: Git, paths: Iterable[str], message: str) -> CommitOutcome:
         intent = Intent(token=f"groundwire {os.urandom(4).hex()}", parent=parent, tree=tree, entries=entries)
         announce(git_dir, intent)
         edited: tuple[str, ...] = ()
+        drafted = _message_drafted(git_dir)
         try:
             rejection = _run_commit(git, index, intent, message)
             edited = _hook_edits(git, intent, before)
@@ -113,12 +116,20 @@ def commit_paths(git: Git, paths: Iterable[str], message: str) -> CommitOutcome:
             commit = conclude(git, git_dir, intent, keep=not edited)
         if not (commit or rejection or edited):
             raise Blocked("A commit hook moved HEAD by itself. Look at `git log`, then run the command again.")
-        return CommitOutcome(commit, "" if commit else rejection, edited)
+        if commit:
+            return CommitOutcome(commit, "", edited)
+        return CommitOutcome(None, rejection, edited, not edited and _message_drafted(git_dir) != drafted)
 
 
 def provider_keys() -> set[str]:
     """The variables that no hook of the repository gets."""
     return {name for name in os.environ if name.startswith(_PROVIDER_PREFIXES) and is_secret_name(name)}
+
+
+def _message_drafted(git_dir: Path) -> int:
+    """When git last wrote a message out for its hooks, which it does only once pre-commit has passed."""
+    file = git_dir / "COMMIT_EDITMSG"
+    return file.stat().st_mtime_ns if file.exists() else 0
 
 
 def _tree_of(git: Git, commit: str | None) -> str:

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from groundwire.testing import finish, say
-from tests.support.parking import ADD_CAP, ADD_PLATES, BOTCH_CAP, CAPPED, PLAN, Cast, run, shell, write
+from tests.support.parking import ADD_CAP, ADD_PLATES, BOTCH_CAP, CAPPED, PLAN, PYTEST_GATE, Cast, run, shell, write
 
 pytestmark = pytest.mark.slow
 
@@ -16,9 +16,9 @@ LESSON = {
 }
 
 
-def hook(repo, script):
-    repo.write({".git/hooks/pre-commit": f"#!/bin/sh\n{script}\n"})
-    (repo.root / ".git/hooks/pre-commit").chmod(0o755)
+def hook(repo, script, name="pre-commit"):
+    repo.write({f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})
+    (repo.root / ".git/hooks" / name).chmod(0o755)
 
 
 def test_a_lesson_lands_with_its_stage_and_reaches_the_next_run_as_a_draft(parking):
@@ -101,3 +101,23 @@ def test_the_workers_words_cannot_forge_a_trailer(parking):
     assert (
         parking.git("show", "-s", "--format=%(trailers:key=Groundwire-Stage,valueonly)", result.stages[0].commit) == "1"
     )
+
+
+def test_a_hook_that_wants_conventional_commits_gets_them_and_undo_still_finds_the_stage(parking):
+    hook(parking, """head -1 "$1" | grep -qE '^(feat|chore): [a-z]'""", "commit-msg")
+    plan = parking.read(PLAN) + "  - kind: feature\n"
+    parking.write({PLAN: plan, "groundwire.toml": PYTEST_GATE})
+    assert run(parking, Cast(work=ADD_CAP)).outcome == "green"
+    assert parking.git("log", "-3", "--format=%s").split("\n") == [
+        *("chore: close the plan: Fair fees", "feat: cap the daily fee", "chore: set up the plan: Fair fees")
+    ]
+    assert parking.run("undo").code == 0 and parking.read(PLAN) == plan
+
+
+def test_a_rejected_message_stops_the_run_at_once_and_a_new_title_lands_the_work(parking):
+    hook(parking, """grep -qE 'PARK-|the plan' "$1" || { echo 'name a ticket'; exit 1; }""", "commit-msg")
+    result = run(parking, Cast(work=ADD_CAP))
+    assert (result.outcome, result.stages[0].passes) == ("defect", 1) and "name a ticket" in result.reason
+    parking.write({PLAN: parking.read(PLAN).replace("Cap the", "PARK-7 Cap the")})
+    assert run(parking, Cast(), keep_edits=True).outcome == "green"
+    assert parking.git("show", "HEAD:parking/fees.py") == CAPPED.strip()
