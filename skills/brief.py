@@ -2,6 +2,11 @@
 
 from msgspec import Struct
 
+from groundwire.verdicts.settings import RESULTS_PLACEHOLDER
+
+# A model runs the gate's command as it is shown, and must leave no results in the project by that.
+_SCRATCH_RESULTS = "/tmp/junit.xml"
+
 
 class Brief(Struct, frozen=True, kw_only=True):
     """`challenge` and `mapped_files` are not shown. They widen the search for notes at entry.
@@ -43,7 +48,7 @@ class Brief(Struct, frozen=True, kw_only=True):
             "Specs that may change": ", ".join(self.specs_may_change),
             "This command must exit 0": self.check,
             "Stories that must pass in a browser": ", ".join(self.stories),
-            "The gate runs": self.test_command,
+            "The gate runs": self.test_command.replace(RESULTS_PLACEHOLDER, _SCRATCH_RESULTS),
             "The plan, with its other stages": self.plan,
             "Its documents": ", ".join(self.companions),
         }

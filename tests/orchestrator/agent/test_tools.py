@@ -1,6 +1,7 @@
 """The tools as a worker meets them: behind its mode, and behind the hold."""
 
 import json
+import re
 
 import pytest
 
@@ -13,6 +14,7 @@ from tests.support.parking import (
     PARKING,
     PLAN,
     PLAN_HEAD,
+    PYTEST_GATE,
     QUICK_GATE,
     Cast,
     note,
@@ -214,3 +216,10 @@ def test_a_reply_cannot_finish_past_its_own_failed_call(parking):
     assert run(parking, cast).outcome == "green"
     assert "earlier call of this reply failed" in cast["work"].requests[-1].last
     assert "Left it." in parking.git("log", "--format=%b")
+
+
+@pytest.mark.slow
+def test_the_gates_command_as_the_brief_shows_it_leaves_nothing_in_the_project(parking):
+    parking.commit({"groundwire.toml": PYTEST_GATE})
+    (told,) = answers(parking, lambda request: shell(re.search(r"The gate runs: (.*)", request.text)[1]))
+    assert "1 passed" in told and "Changed" not in told
