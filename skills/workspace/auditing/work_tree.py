@@ -33,6 +33,7 @@ class WorkTree:
         for _ in range(_MAX_ROUNDS):
             listing = read_listing(self._git)
             self._remove_new_repositories(listing)
+            self._ignore_new_environments(listing, allowed)
             existed = self._differences()
             forbidden = {path: was for path, was in existed.items() if not allowed(path) and self._is_to_undo(path)}
             ignore_files = {path: was for path, was in forbidden.items() if Path(path).name == ".gitignore"}
@@ -95,6 +96,17 @@ class WorkTree:
         for folder in listing.untracked:
             if folder.endswith("/") and not is_among(folder, self._was_there) and not is_cache(folder):
                 self._ledger.revert(f"{self._root}/{folder}.git", None)
+
+    def _ignore_new_environments(self, listing: Listing, allowed: Callable[[str], bool]) -> None:
+        """A virtual environment of any name is made to ignore itself, as uv's and Python 3.13's do."""
+        for folder in (path.removesuffix("pyvenv.cfg") for path in listing.untracked if path.endswith("/pyvenv.cfg")):
+            ignore_file = self._root / folder / ".gitignore"
+            is_real = os.path.lexists(self._root / folder / "bin/python") and not os.path.lexists(ignore_file)
+            if is_real and allowed(f"{folder}.gitignore") and not is_cache(folder) and self._is_new(folder):
+                ignore_file.write_text("*\n")
+
+    def _is_new(self, folder: str) -> bool:
+        return not self._git.succeeds("cat-file", "-e", f"{self._baseline.tree}:{folder}")
 
     def _remove_new_ignored(self, listing: Listing) -> None:
         new = [path for path in listing.ignored if not is_among(path, self._was_there) and not is_cache(path)]

@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 
@@ -77,3 +78,10 @@ def test_the_sandbox_hides_held_out_tests_and_transcripts(library):
     )
     assert "unseen" not in outcome.text and outcome.undone == ()
     assert shell.run("git status --short").text == "Exit code 0."
+
+
+def test_a_new_virtual_environment_of_any_name_is_no_part_of_the_change(library):
+    make = f"{sys.executable} -m venv --without-pip"
+    outcome = shell_for(library.root).run(f"{make} env api/py311; mkdir fixture; touch fixture/pyvenv.cfg")
+    assert outcome.changed == ("fixture/pyvenv.cfg",) and (library.root / "api/py311/bin/python").exists()
+    assert library.git("status", "--porcelain") == "?? fixture/"
