@@ -33,6 +33,8 @@ class AuditResult(Struct, frozen=True):
     """The folder that holds what was undone."""
     rolled_back: bool = False
     """Git rewrote files, as a stash or a reset does, so the allowed changes were undone too."""
+    ignored: tuple[str, ...] = ()
+    """New files and folders that stay, and that git ignores."""
 
 
 class Audit:
@@ -123,9 +125,10 @@ def _undo(git: Git, git_dir: Path, baseline: Baseline, until: int | None) -> Aud
         if until is None:
             raise Blocked("A command pruned git's objects, so its changes cannot be checked. Look at `git status`.")
         return AuditResult(unrestored=(".",))
-    changed = WorkTree(git, baseline, copies, ledger).restore(everything=rewritten)
-    undone = sorted(ledger.undone - ledger.unrestored)
-    return AuditResult(tuple(changed), tuple(undone), tuple(sorted(ledger.unrestored)), ledger.kept, rewritten)
+    tree = WorkTree(git, baseline, copies, ledger)
+    changed = tuple(tree.restore(everything=rewritten))
+    undone, unrestored = tuple(sorted(ledger.undone - ledger.unrestored)), tuple(sorted(ledger.unrestored))
+    return AuditResult(changed, undone, unrestored, ledger.kept, rewritten, tuple(tree.new_ignored))
 
 
 def _restore_state_folder(root: Path, baseline: Baseline, ledger: Ledger) -> None:

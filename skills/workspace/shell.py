@@ -103,6 +103,8 @@ class Shell:
             remarks.append(f"Not allowed, and could not be undone: {_listed(audit.unrestored)}. Say so in your result.")
         if audit.changed:
             remarks.append(f"Changed: {_listed(audit.changed)}.")
+        if audit.ignored:
+            remarks.append(f"New, but git ignores it, so no commit will hold it: {_listed(audit.ignored)}.")
         return remarks
 
     def _relative(self, path: Path) -> str:

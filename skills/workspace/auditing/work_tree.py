@@ -24,6 +24,7 @@ class WorkTree:
         self._ledger = ledger
         self._may_write = baseline.permissions().may_write
         self._was_there = {*baseline.listing.ignored, *baseline.listing.untracked}
+        self.new_ignored: list[str] = []
 
     def restore(self, *, everything: bool) -> list[str]:
         """Returns the paths whose change stays. With `everything`, none does."""
@@ -110,6 +111,7 @@ class WorkTree:
 
     def _remove_new_ignored(self, listing: Listing) -> None:
         new = [path for path in listing.ignored if not is_among(path, self._was_there) and not is_cache(path)]
+        self.new_ignored = list(filter(self._may_write, new))
         roots = [f"{self._root}/{path.rstrip('/')}" for path in new if not self._may_write(path)]
         for path, _ in list(walk(roots)):
             name = self._ledger.label(Path(path))

@@ -85,3 +85,10 @@ def test_a_new_virtual_environment_of_any_name_is_no_part_of_the_change(library)
     outcome = shell_for(library.root).run(f"{make} env api/py311; mkdir fixture; touch fixture/pyvenv.cfg")
     assert outcome.changed == ("fixture/pyvenv.cfg",) and (library.root / "api/py311/bin/python").exists()
     assert library.git("status", "--porcelain") == "?? fixture/"
+
+
+def test_a_new_path_that_git_ignores_is_named_once(library):
+    shell = shell_for(library.root)
+    text = shell.run("mkdir lending/build node_modules; touch lending/build/steps.py node_modules/a.log").text
+    assert text.endswith("no commit will hold it: lending/build/.")
+    assert shell.run("true").text == "Exit code 0."
