@@ -8,7 +8,7 @@ from pathlib import Path
 
 from groundwire.foundation.errors import Refusal, UsageError
 from groundwire.foundation.git import Git
-from groundwire.foundation.globs import Globs
+from groundwire.foundation.globs import Globs, literal
 from groundwire.foundation.secrets import PLACEHOLDER
 from groundwire.foundation.textfile import Document
 from groundwire.modes.permissions import Permissions
@@ -48,11 +48,12 @@ class Files:
     def search(self, pattern: str, path: str | None = None) -> str:
         """Lines that match a regular expression. `path` is a file, a folder or a glob."""
         may_read = self._permissions.may_read
-        if not path or not re.search(r"[*?]", path):
+        if not path or os.path.lexists(self._root / path) or not re.search(r"[*?]|\{.*,.*\}", path):
             return self._search.run(pattern, self._readable(path or "."), may_read)
-        globs = Globs([path])
+        under, glob = self._split_glob(path)
+        globs = Globs([glob])
         try:
-            return self._search.run(pattern, ".", lambda found: globs.matches(found) and may_read(found))
+            return self._search.run(pattern, under, lambda found: globs.matches(found) and may_read(found))
         except UsageError as error:
             raise Refusal(str(error)) from None
 
@@ -78,6 +79,15 @@ class Files:
         except Refusal as refusal:
             raise Refusal(f"{name}: {refusal}") from None
         return self._edit(name, before, source, raw)
+
+    def _split_glob(self, glob: str) -> tuple[str, str]:
+        """The real folder that a glob starts with, found as any other path is, and the glob from the project's root."""
+        for slash in reversed(list(re.finditer("/", glob))):
+            folder = glob[: slash.start()]
+            if folder and os.path.isdir(self._root / folder):  # noqa: PTH112  Path's own raises on too long a name.
+                under = self._readable(folder)
+                return under, ("" if under == "." else literal(under)) + glob[slash.start() :]
+        return ".", glob
 
     def _replaced(self, document: Document, old: str, new: str) -> str:
         if PLACEHOLDER not in old + new:

@@ -199,3 +199,18 @@ class TestWriting:
         assert masked in str(miss.value)
         files.plan_edit("a.py", masked, "key = os.environ['KEY']").apply()
         assert repo.read("a.py") == "import os\r\nkey = os.environ['KEY']\r\nx = 3\r\n"
+
+
+@pytest.mark.parametrize(
+    ("glob", "found"),
+    [
+        ("ROOT/web/**/*.ts", "web/[id]/a.ts"),
+        ("ROOT/*.ts", "top.ts"),
+        ("web/[id]/{a,b}.ts", "web/[id]/a.ts"),
+        ("build/**/*.ts", "build/out/a.ts"),
+    ],
+    ids=["absolute", "absolute at the root", "braces", "in an ignored folder"],
+)
+def test_a_search_glob_may_start_with_any_folder_that_a_path_may(library, files, glob, found):
+    library.write(dict.fromkeys(["top.ts", "web/[id]/a.ts", "web/[id]/c.js", "build/out/a.ts"], "needle\n"))
+    assert files.search("needle", glob.replace("ROOT", str(library.root))) == f"{found}:1: needle"
