@@ -22,7 +22,9 @@ def variable_hints(command: str, output: str, withheld: Collection[str]) -> list
 def sandbox_hints(output: str, *, failed: bool, network: bool, root: Path) -> list[str]:
     hints = []
     ending = output[-_SEARCHED_CHARACTERS:]
-    if re.search(r"(?i)read-only file system|EROFS", ending):
+    if re.search(r"(?i)\.git/\S*\.lock\b.*read-only file system", ending):
+        hints.append("Git can only look here. Use plain mv and rm, and `git show HEAD:PATH > PATH` to restore a file.")
+    elif re.search(r"(?i)read-only file system|EROFS", ending):
         hints.append(
             "The sandbox denied a write. The project's protected paths and .git are always read-only. "
             "A person can open a path outside the project under [sandbox] writable in groundwire.toml."

@@ -92,3 +92,8 @@ def test_a_new_path_that_git_ignores_is_named_once(library):
     text = shell.run("mkdir lending/build node_modules; touch lending/build/steps.py node_modules/a.log").text
     assert text.endswith("no commit will hold it: lending/build/.")
     assert shell.run("true").text == "Exit code 0."
+
+
+def test_a_git_command_that_the_sandbox_denies_is_told_the_way_without_git(library):
+    text = shell_for(library.root, sandbox=True).run("git mv lending/loans.py lending/lend.py").text
+    assert "plain mv" in text and "[sandbox] writable" not in text
