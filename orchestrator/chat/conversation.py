@@ -118,6 +118,7 @@ class Conversation:
         narrated, self.narrated = self.narrated, True
         self.screen.drop_stream()
         text = next(message.text for message in reversed(self.transcript.messages) if message.role == "assistant")
+        text = review.without_thoughts(text)
         if not (narrated or self.objections_to(text)):
             self.screen.answer(self.project.mask(text))
 

@@ -78,7 +78,8 @@ def _reply(turn: Turn) -> Signal:
         raise Blocked(_UNFINISHED[ending])
     if speaker.declared:
         return _follow_declarations(turn)
-    turn.reply, turn.under_review = chat.project.mask(chat.transcript.messages[-1].text), True
+    said = review.without_thoughts(chat.transcript.messages[-1].text)
+    turn.reply, turn.under_review = chat.project.mask(said), True
     if review.has_substance(turn.reply):
         chat.state.keep_turn(turn.reply, by_person=False)
     return "replied"

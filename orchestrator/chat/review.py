@@ -11,6 +11,7 @@ from groundwire.orchestrator.chat.framing import cite
 from groundwire.orchestrator.chat.state import ARCHITECT, ASK
 
 _CALL_MARKUP = re.compile(r"^\s*(<tool_call>|<function[=_ ]|<invoke |\[TOOL_CALLS\]|<\|tool)", re.MULTILINE)
+_THOUGHTS = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
 _CITATION = re.compile(r"\[\[[^\[\]\n]*\]\]")
 _LABEL_AT_MOST = re.compile(r"[\W\d_]*+(?:\w[\w ]{0,30}\**[:：]\W*)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
@@ -76,6 +77,11 @@ def states_something(reply: str) -> bool:
     """Whether a reply is more than courtesy and questions."""
     statements = [part for part in _SENTENCE_END.split(reply) if not part.rstrip("*_ ").endswith(("?", "？"))]
     return len(set(terms(" ".join(statements))) - small_talk()) > 1
+
+
+def without_thoughts(text: str) -> str:
+    """Some servers leave a model's reasoning at the head of its text. It is not said to the person."""
+    return _THOUGHTS.sub("", text)
 
 
 def without_citations(text: str) -> str:

@@ -1,7 +1,7 @@
 import pytest
 
 from groundwire.orchestrator.chat.graph import mode_graph
-from groundwire.testing import call, together
+from groundwire.testing import call, say, together
 from tests.orchestrator.chat.talking import HOW, PROPOSAL, WISH, talk
 from tests.support.parking import INVARIANT, shell, write
 
@@ -70,3 +70,11 @@ def test_no_mode_of_the_conversation_touches_code(parking, line):
 def test_a_skills_permission_ends_with_a_switch_of_mode(parking):
     talk(parking, "/blueprint", "/architect Write it.", chat=["Which?", write("plans/new.md", "- [ ] One\n")])
     assert not (parking.root / "plans/new.md").exists()
+
+
+def test_reasoning_left_in_the_text_is_neither_reviewed_nor_shown_but_goes_back_to_the_model(parking):
+    thoughts = "<think>\nIs it daily? Or weekly? We could add a function that caps the fee.\n</think>\n\n"
+    look = together(say("<think>Look first.</think>"), call("read_file", path="run_tests.py"))
+    held = talk(parking, WISH, "A day.", chat=[look, thoughts + "How long is a long stay?", "Noted."])
+    assert held.out == "How long is a long stay?\n\nNoted.\n\n" and held.turns("vertical") == []
+    assert thoughts in held.requests[-1].text
