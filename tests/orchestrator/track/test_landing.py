@@ -121,3 +121,8 @@ def test_a_rejected_message_stops_the_run_at_once_and_a_new_title_lands_the_work
     parking.write({PLAN: parking.read(PLAN).replace("Cap the", "PARK-7 Cap the")})
     assert run(parking, Cast(), keep_edits=True).outcome == "green"
     assert parking.git("show", "HEAD:parking/fees.py") == CAPPED.strip()
+
+
+def test_a_commit_gated_by_exit_code_claims_no_counts(parking):
+    result = run(parking, Cast(work=ADD_CAP))
+    assert "Gate: green, exit-code. No single test was seen." in parking.git("show", "-s", result.stages[0].commit)
