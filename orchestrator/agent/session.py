@@ -49,13 +49,22 @@ class Crew:
                 where = f"{PROJECT_FOLDER}/{skill.name}/SKILL.md"
                 raise UsageError(f"{where}: there is no mode `{skill.mode}`. The modes are: {', '.join(modes)}.")
         models = models or Models(project.settings.models)
-        models.require(needed)
+        _require_models(models, needed, project.root)
         if "work" in needed and (spec := models.spec("work")) and spec.provider == OUTSIDE_AGENT:
             agent_words(spec.model, project.root)
         if project.settings.limits.money:
             _require_prices(models, needed)
         read_rules(project.root)
         return cls(skills, modes, models, tuple(warnings))
+
+
+def _require_models(models: Models, skills: Sequence[str], root: Path) -> None:
+    try:
+        models.require(skills)
+    except UsageError as error:
+        if (root / SETTINGS_FILE).exists():
+            raise
+        raise UsageError(f"{error} There is no {root / SETTINGS_FILE}, and one in a subfolder is not read.") from None
 
 
 def _require_prices(models: Models, skills: Sequence[str]) -> None:

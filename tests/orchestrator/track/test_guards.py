@@ -155,3 +155,9 @@ def test_a_missing_story_blocks_before_any_request(parking):
     cast = Cast()
     result = run(parking, cast)
     assert (result.outcome, cast.requests) == ("blocked", []) and "paying" in result.reason
+
+
+def test_settings_in_a_subfolder_are_said_not_to_count(parking):
+    parking.commit({"groundwire.toml": None, "parking/groundwire.toml": '[models]\ndefault = "openai:x"\n'})
+    ran = parking.run("work", "Cap the fee")
+    assert ran.code == 2 and f"no {parking.root}/groundwire.toml, and one in a subfolder is not read" in ran.err
