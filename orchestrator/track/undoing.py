@@ -51,7 +51,13 @@ def undo(project: Project) -> Undone:
         paths = [*differing_paths(git, "HEAD", tree), *project.vault.follow_renames(renames)]
         if reopened is not None:
             write_atomically(project.root / stage.plan, reopened)
-        made = commit_paperwork(git, [*paths, stage.plan], commit_messages.for_undo(stage))
+        try:
+            made = commit_paperwork(git, [*paths, stage.plan], commit_messages.for_undo(stage))
+        except Blocked as error:
+            raise Blocked(
+                f"{error}\nThe revert is in the work tree, uncommitted. Discard it, or commit it with the line "
+                f"`This reverts commit {stage.commit}.` in the message."
+            ) from None
     return Undone(stage.title, stage.plan, stage.commit, made)
 
 

@@ -24,3 +24,14 @@ def test_undo_changes_nothing_over_uncommitted_work_or_a_conflict(parking):
     ran = parking.run("undo")
     assert ran.code == 3 and "git revert" in ran.err
     assert (parking.head, parking.git("status", "--porcelain")) == (head, "")
+
+
+@pytest.mark.slow
+def test_an_undo_that_a_hook_rejects_says_what_it_left_and_how_to_end_it(parking):
+    run(parking, Cast(work=ADD_CAP))
+    parking.write({".git/hooks/pre-commit": "#!/bin/sh\nexit 1\n"})
+    (parking.root / ".git/hooks/pre-commit").chmod(0o755)
+    ran = parking.run("undo")
+    assert ran.code == 3 and "The revert is in the work tree" in ran.err
+    parking.git("commit", "--all", "--no-verify", "-m", "Revert", "-m", ran.err.split("`")[-2])
+    assert "no stage to undo" in parking.run("undo").err
