@@ -19,6 +19,7 @@ TOOLS = ("read_file", "search", "write_file", "edit_file", "shell", "memory_sear
 # These come with the way that a skill is run, not with its mode.
 CHANNEL_TOOLS = ("ask_user", "finish")
 
+_EDITING_TOOLS = ("write_file", "edit_file")
 _MAX_BYTES = 64_000
 
 
@@ -35,6 +36,9 @@ class Mode(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     grantable: tuple[str, ...] = ()
     """Closed until a stage or a skill opens a part of it. Nothing else can be opened."""
     version: Annotated[int, Meta(ge=1)] = FORMAT_VERSION
+
+    def without_editing(self) -> "Mode":
+        return msgspec.structs.replace(self, tools=tuple(tool for tool in self.tools if tool not in _EDITING_TOOLS))
 
 
 @cache
@@ -85,7 +89,7 @@ def _problem(mode: Mode, name: str) -> tuple[str, str] | None:
         return "name", f"the name {mode.name!r} differs from the file's. Remove it, or rename the file."
     if unknown := [tool for tool in mode.tools if tool not in TOOLS]:
         return "tools", f"there is no tool {unknown[0]!r}. Choose from: {', '.join(TOOLS)}."
-    if "ground" not in mode.tools and not {"write_file", "edit_file", "shell"}.isdisjoint(mode.tools):
+    if "ground" not in mode.tools and not {*_EDITING_TOOLS, "shell"}.isdisjoint(mode.tools):
         return "tools", 'a held change goes on only after "ground". Add it to tools.'
     for key in ("writable", "protected", "grantable"):
         try:

@@ -27,8 +27,10 @@ from groundwire.skills.spec_edits import edited_specs
 from groundwire.skills.workspace.files import Files
 
 MAX_LESSONS = 5
-SHORTEST_QUESTION = 6  # Small models fill an optional field with "None" or "N/A".
+SHORTEST_QUESTION = 6
 SHORTEST_QUOTE = 12
+# Models fill an optional field with "None" or "No open questions."
+_NO_QUESTION = re.compile(r"(?:none|nothing|n/a|no (?:\w+ )?questions?|not applicable)\b[^?]{0,40}", re.I)
 
 # A name between double brackets, which a shell test or a nested list is not.
 _CITATION = re.compile(r"(?<![\w\])])\[\[([^\W\d_][^\[\]\n,]*|\d[^\[\]\n,]{2,})\]\]")
@@ -86,7 +88,8 @@ def _to_map(result: Map, root: Path, files: Files, library: Library) -> Iterator
 
 
 def _to_change(result: Change, root: Path, files: Files) -> Iterator[str]:
-    if 0 < len(result.question.strip().encode()) < SHORTEST_QUESTION:
+    question = result.question.strip()
+    if 0 < len(question.encode()) < SHORTEST_QUESTION or _NO_QUESTION.fullmatch(question):
         yield "A `question` stops the run for a person. Ask it in full, or leave it out."
     for deferral in result.deferred:
         if DEFERRAL_MARKER.encode() not in (_content(deferral.path, root, files) or b""):

@@ -85,9 +85,10 @@ def _assemble(
     project, mode = session.project, session.crew.modes[skill.mode]
     transcript = session.transcript(folder)
     grounding = session.grounding(skill.name, transcript.grounded)
-    permissions = session.permissions(
-        mode, granted=(*skill.writes, *brief.specs_may_change), plan=brief.plan, companions=brief.companions
-    )
+    granted = (*skill.writes, *brief.specs_may_change)
+    if not (mode.writable or granted):
+        mode = mode.without_editing()  # A tool that would refuse every path only misleads.
+    permissions = session.permissions(mode, granted=granted, plan=brief.plan, companions=brief.companions)
     workspace = session.workspace(permissions, grounding, folder, channel)
 
     def keep(result: Result) -> None:

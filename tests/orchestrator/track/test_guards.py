@@ -129,8 +129,9 @@ def test_the_deadline_is_checked_between_the_calls_of_one_reply(parking):
     assert not (parking.root / "late.txt").exists()
 
 
-def test_a_filler_is_no_question(parking):
-    assert run(parking, Cast(work=[*ADD_CAP[:2], finish(question="None")])).outcome == "green"
+@pytest.mark.parametrize("filler", ["None", "No open questions."])
+def test_a_filler_is_no_question(parking, filler):
+    assert run(parking, Cast(work=[*ADD_CAP[:2], finish(question=filler)])).outcome == "green"
 
 
 def test_a_persons_edit_is_named_even_if_the_worker_then_edits_the_same_file(parking):
