@@ -112,8 +112,14 @@ class Witness:
         """Record the parts of the runner, and the hooks that decide an outcome, that the project's code supplies."""
         if self.only:  # the whole run has shown them
             return
+        # A project may be a part of the runner itself. That is recorded once, so that its functions are free to change.
+        supplied = {name: file for name in _RUNNER_PACKAGES if self._is_own(file := _package_file(name))}
+        self.patched.update({name: self._relative(Path(file)) for name, file in supplied.items()})
+        folders = tuple(f"{Path(file).parent}{os.sep}" for file in supplied.values())
         for name, part in _runner_parts():
             source = _source(part)
+            if source.startswith(folders):
+                continue
             if self._is_own(source):
                 self.patched[name] = self._relative(Path(source))
             elif self.parts.get(name, part) is not part and not Path(source).is_file():
@@ -166,6 +172,11 @@ def _standard_library(file: Path) -> tuple[str, ...]:
 
 def _is_installed(file: str) -> bool:
     return "site-packages" in file or "dist-packages" in file
+
+
+def _package_file(name: str) -> str:
+    file = getattr(sys.modules.get(name), "__file__", None) or ""
+    return file if file.endswith(f"{os.sep}{name}{os.sep}__init__.py") else ""
 
 
 def _function(node_id: str) -> str:
