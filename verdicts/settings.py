@@ -11,6 +11,7 @@ PORT_PLACEHOLDER = "{port}"
 USUAL_TESTS = (
     "test/",
     "tests/",
+    "/testing/",
     "testdata/",
     "test_data/",
     "/fixtures/",
@@ -20,6 +21,7 @@ USUAL_TESTS = (
     "__snapshots__/",
     "__fixtures__/",
     "test_*.py",
+    "/test.py",
     "tests.py",
     "*_test.py",
     "*_tests.py",

@@ -3,13 +3,13 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from groundwire.foundation.git import Git
 from groundwire.foundation.snapshots import ENVIRONMENTS, UNTRACKED_EXCLUDES
+from groundwire.orchestrator.gating.pytest_command import pytest_command
 
 Reader = Callable[[str], bytes | None]
 
@@ -45,15 +45,13 @@ def suggest(root: Path, paths: Collection[str], read: Reader) -> Suggestion | No
         "/" not in p and p.endswith(".py") for p in paths
     )
     if has_pytest_files and is_python:
-        return _pytest(root)
+        return _pytest(root, paths, read)
     found = _javascript(read("package.json"), paths) or _compiled(paths)
-    return found or (_pytest(root) if has_pytest_files or is_python else None)
+    return found or (_pytest(root, paths, read) if has_pytest_files or is_python else None)
 
 
-def _pytest(root: Path) -> Suggestion:
-    own = (f"{name}/bin/python" for name in (".venv", "venv") if (root / name / "bin/pytest").exists())
-    python = next(own, "python" if shutil.which("python") or not shutil.which("python3") else "python3")
-    return Suggestion("pytest", f"{python} -m pytest --junitxml={{junit}}")
+def _pytest(root: Path, paths: Collection[str], read: Reader) -> Suggestion:
+    return Suggestion("pytest", pytest_command(root, paths, read))
 
 
 def _javascript(manifest: bytes | None, paths: Collection[str]) -> Suggestion | None:

@@ -51,3 +51,63 @@ def test_the_maven_command_gathers_the_reports_of_every_module(repo):
     (repo.root / "mvnw").chmod(0o755)
     repo.commit()
     assert validate(repo)["tests"]["passed"] == 2
+
+
+@pytest.fixture
+def plain_shell(monkeypatch):
+    for name in ("PYTHONPATH", "VIRTUAL_ENV"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.mark.parametrize(
+    ("files", "on_path"),
+    [
+        ({"src/lending/__init__.py": ""}, True),
+        ({"src/lending.py": ""}, True),
+        ({"lending/__init__.py": ""}, False),
+        ({"src/__init__.py": "", "src/lending.py": ""}, False),
+        ({"src/types.py": ""}, False),
+        ({"src/lending/__init__.py": "", "src/lending/speedups.c": ""}, False),
+    ],
+)
+def test_src_goes_on_the_path_where_it_is_ready_to_import(repo, plain_shell, files, on_path):
+    repo.write({"tests/test_a.py": "", **files})
+    assert suggest_gate(repo.root).command.startswith("PYTHONPATH=src ") == on_path
+
+
+def test_an_editable_install_needs_no_path(repo, plain_shell):
+    installed = {".venv/bin/pytest": "", ".venv/lib/python3/site-packages/a.pth": str(repo.root.resolve() / "src")}
+    repo.write({"tests/test_a.py": "", "src/lending.py": "", **installed})
+    assert suggest_gate(repo.root).command.startswith(".venv/bin/python")
+
+
+@pytest.mark.parametrize(
+    ("files", "widened"),
+    [
+        ({"test.py": ""}, True),
+        ({"shop/tests.py": "", "tests/testcart.py": ""}, True),
+        ({"test.py": "", "tests/test_a.py": ""}, False),
+        ({"shop/tests.py": "", "pytest.ini": "[pytest]\npython_files = tests.py\n"}, False),
+    ],
+)
+def test_the_search_widens_where_pytest_would_find_no_file(repo, files, widened):
+    repo.write({"setup.py": "", **files})
+    assert ("python_files=test*.py" in suggest_gate(repo.root).command) == widened
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        ({"poetry.lock": ""}, "poetry run python -m pytest"),
+        ({"Pipfile.lock": ""}, "pipenv run python -m pytest"),
+        ({"poetry.lock": "", ".venv/bin/pytest": ""}, ".venv/bin/python -m pytest"),
+        ({"pyproject.toml": "[tool.hatch.envs.hatch-test]"}, "hatch test"),
+        ({"hatch.toml": "[envs.docs]\n[envs.unit]\ndependencies = ['pytest']"}, "hatch run unit:python -m pytest"),
+        ({"pyproject.toml": "[tool.hatch.version]"}, "python -m pytest"),
+        ({"pyproject.toml": "tool = 1"}, "python -m pytest"),
+    ],
+)
+def test_the_tool_that_keeps_the_environment_starts_pytest(repo, plain_shell, monkeypatch, files, start):
+    monkeypatch.setattr(shutil, "which", lambda name: f"/usr/bin/{name}")
+    repo.write({"tests/test_a.py": "", **files})
+    assert suggest_gate(repo.root).command == f"{start} --junitxml={{junit}}"
