@@ -24,6 +24,7 @@ from groundwire.verdicts.rules import outcome, wording
 from groundwire.verdicts.rules.decision import decide
 from groundwire.verdicts.running.bench import Bench
 from groundwire.verdicts.running.cache import RunCache
+from groundwire.verdicts.running.environments import Environments
 from groundwire.verdicts.running.gather import Gatherer
 from groundwire.verdicts.running.runner import Runner
 from groundwire.verdicts.settings import GateSettings
@@ -51,13 +52,17 @@ class Gate:
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         for globs in (self.settings.tests, self.settings.holdout, claim.tests_may_change):
             Globs(globs).validate()
-        pair = Pair(base, tree, SuiteFiles(self.settings))
+        suite = SuiteFiles(self.settings)
+        pair = Pair(base, tree, suite)
         origin = Origin(tree.git, find_extras(tree, base, Globs(self.settings.holdout)))
         facts = self._facts(pair, claim, origin.extras.left_out, notices)
-        cache = RunCache(origin, self.settings, self.runner.isolation)
+        scripts = [content.decode(errors="replace") for _, content in base.read_all(sorted(suite.scripts))]
+        commands = [*scripts, claim.check, *self.settings.extra, self.settings.e2e.start, self.settings.command]
+        environments = Environments(origin.root, self.runner, commands)
+        cache = RunCache(origin, self.settings, self.runner.isolation, environments.folders)
         state_path(origin.root)  # the state folder must ignore itself before anything is written to it
         _clear(folder)
-        bench = Bench(origin, self.settings, self.runner, self.mask, folder, deadline)
+        bench = Bench(origin, self.settings, self.runner, environments, self.mask, folder, deadline)
         evidence = Gatherer(bench, pair, facts, cache).gather(self.invariants)
         if self.tour:
             worth_it = not (self.tour.browsing.obstacles or outcome.findings(evidence))

@@ -46,10 +46,10 @@ class SuiteFiles:
         self._tests = Globs(settings.tests)
         self._always = Globs((*RUNNER_FILES, *settings.holdout))
         programs = _PROGRAM.findall(settings.command)
-        self._scripts = {*programs, *(file for program in programs for file in _TASK_FILES.get(program, ()))}
+        self.scripts = {*programs, *(file for program in programs for file in _TASK_FILES.get(program, ()))}
 
     def holds(self, path: str) -> bool:
-        return path in self._scripts or self._tests.matches(path) or self._always.matches(path)
+        return path in self.scripts or self._tests.matches(path) or self._always.matches(path)
 
     def edits(self, host: Tree, donor: Tree, changed: Iterable[Change]) -> dict[str, Entry | None]:
         """What gives `host` the suite of `donor`. Empty if they have the same suite."""

@@ -19,6 +19,7 @@ from groundwire.verdicts.results import junit, testimony
 from groundwire.verdicts.results.folder import Ending, load_run, save_check, save_tests
 from groundwire.verdicts.results.homes import Homes
 from groundwire.verdicts.running.command_line import in_copy, with_results_in
+from groundwire.verdicts.running.environments import Environments
 from groundwire.verdicts.running.probes import brief_witness, install_probes
 from groundwire.verdicts.running.runner import Finished, Runner
 from groundwire.verdicts.settings import RESULTS_PLACEHOLDER, GateSettings
@@ -42,6 +43,7 @@ class Bench:
     origin: Origin
     settings: GateSettings
     runner: Runner
+    environments: Environments
     mask: Callable[[str], str]
     folder: Path
     deadline: float
@@ -54,7 +56,7 @@ class Bench:
         with scratch_folder() as scratch:
             copy = Copy(self.origin, tree, scratch)
             env = install_probes(scratch / "probes", copy.root, self.origin.checkouts) | self._tool_settings(tree)
-            yield Site(tree, copy.root, scratch, env, copy)
+            yield Site(tree, copy.root, scratch, env | self.environments.lend(copy.root, scratch), copy)
 
     def test_tree(self, name: str, tree: Tree, *, only: Sequence[Case] = (), plant: bool = False) -> Run:
         with self.site(tree) as site:

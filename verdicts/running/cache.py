@@ -3,9 +3,10 @@
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -34,16 +35,17 @@ _VARIABLES = (
 # Each run of the tests by hand writes these anew, which says nothing about the environment.
 _REPORTS = Globs(("htmlcov/", "/coverage/", "coverage.xml", "coverage.json", ".coverage.*", "lcov.info", "*.log"))
 _PROGRAMS = ("python", "python3", "pytest", "node", "go", "cargo", "java")
+_NAMED_PROGRAM = re.compile(r"[~\w./-]*/bin/[\w.-]+")
 
 
 class RunCache:
     """An entry is a run's folder of artifacts. One that is damaged or missing is simply run again."""
 
-    def __init__(self, origin: Origin, settings: GateSettings, isolation: str) -> None:
+    def __init__(self, origin: Origin, settings: GateSettings, isolation: str, lent: Sequence[Path]) -> None:
         self._root = origin.root
         variables = {name: value for name, value in sorted(os.environ.items()) if name.startswith(_VARIABLES)}
         variables.pop("PYTEST_CURRENT_TEST", None)
-        stamps = [(str(path), _stamp(path)) for path in _installed(origin)]
+        stamps = [(str(path), _stamp(path)) for path in _installed(origin, settings.command, lent)]
         self._environment = repr((VERSION, msgspec.json.encode(settings), isolation, variables, stamps))
 
     def fetch(self, digest: str, target: Path) -> bool:
@@ -77,13 +79,14 @@ def _content_hash(folder: Path) -> str:
     return hashlib.sha256(b"".join(file.name.encode() + file.read_bytes() for file in files)).hexdigest()
 
 
-def _installed(origin: Origin) -> Iterator[Path]:
+def _installed(origin: Origin, command: str, lent: Sequence[Path]) -> Iterator[Path]:
     """Files and folders whose time changes when a tool, a package or an ignored file does."""
     programs = [Path(found) for name in _PROGRAMS if (found := shutil.which(name))]
+    programs += [origin.root / os.path.expanduser(path) for path in _NAMED_PROGRAM.findall(command)]  # noqa: PTH111
     extras = [origin.root / p for p in (*origin.extras.copied, *origin.extras.linked) if not _REPORTS.matches(p)]
     yield from programs
     yield from extras
-    environments = {Path.home() / ".local", *(program.parent.parent for program in programs)}
+    environments = {Path.home() / ".local", *lent, *(program.parent.parent for program in programs)}
     for environment in sorted(environments | {origin.root / path for path in origin.extras.linked}):
         for pattern in ("*.dist-info", "*.pth"):
             yield from sorted(environment.glob(f"lib/python*/*-packages/{pattern}"))
