@@ -77,6 +77,11 @@ class Run(Struct, frozen=True):
     def succeeded(self) -> bool:
         return self.complete and self.exit_code == 0
 
+    @property
+    def did_not_build(self) -> bool:
+        """A compiler's error leaves some runners with well-formed results that hold no test."""
+        return self.complete and not (self.succeeded or self.cases or self.witnessed)
+
     def having(self, outcome: Outcome) -> list[Case]:
         return [case for case in self.cases if case.outcome == outcome]
 

@@ -138,6 +138,9 @@ def _failed_tests(evidence: Evidence) -> list[Finding]:
         found.append(Finding("flaky", message, needs_diagnosis=True))
     if found:
         return found
+    if change.did_not_build and evidence.base.cases:
+        message = f"The command {wording.ending(change)} before any test ran.{wording.last_words(change)}"
+        return [Finding("command-failed", message, needs_diagnosis=True)]
     if not change.having("passed"):
         nothing_to_run = not (evidence.base.cases or change.cases or evidence.facts.claim.in_track)
         message = f"No test passed ({len(change.cases)} found). Add a test that runs, or correct gate.command."

@@ -12,8 +12,8 @@ from groundwire.verdicts.rules.allowances import Allowances
 
 
 def findings(evidence: Evidence) -> list[Finding]:
-    if not evidence.change.complete:
-        return []
+    if not evidence.change.complete or (evidence.facts.has_results and evidence.change.did_not_build):
+        return []  # the first rule's finding says it all
     dropped = _dropped(evidence)
     found = [_dropped_finding(evidence, cases) for cases in _by_file(dropped)]
     old_tests = evidence.runs.get(OLD_TESTS)
