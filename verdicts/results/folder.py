@@ -63,7 +63,9 @@ def save_tests(
     """Keep a run of the test command, with every text passed through `clean` and held-out tests' text removed."""
     documents = [_cleaned(content, clean) for content in results]
     roots = [document for document in documents if isinstance(document, Element)]
-    testimony = testimony and replace(testimony, tests={clean(node): seen for node, seen in testimony.tests.items()})
+    if testimony:
+        tests = {clean(node): seen for node, seen in testimony.tests.items()}
+        testimony = replace(testimony, tests=tests, strays=tuple(map(clean, testimony.strays)))
     cases = corroborate((case for root in roots for case in junit.cases_in(root)), testimony or Testimony())
     homes = {case.id: file for case in cases if not case.node and (file := home(case))}
     secret = {case.id for case in cases if holdout.matches(homes.get(case.id, case.file))}

@@ -161,6 +161,11 @@ def _advice(evidence: Evidence, broken: list[Case]) -> str:
     failed_before = evidence.base.ids("failed")
     if not all(case.id in failed_before for case in broken):
         return " Fix the code so that they pass."
+    if missing := wording.missing_modules(broken):
+        return (
+            f" Here and at the base, Python cannot import {missing}. Install what is missing where "
+            "gate.command runs (the project itself with `pip install -e .`), or write it if it is new."
+        )
     return " They fail at the base too. Fix them, or list them under gate.known_failures and commit that."
 
 

@@ -146,6 +146,12 @@ def _unmet_finding(evidence: Evidence, cases: list[Case]) -> Finding:
         f"As the base wrote them, these tests do not pass against the new code: {wording.tests(cases)}. "
         f"Make the code meet them, without help from changes to {wording.listing(culprits) or 'the tests'}."
     )
+    at_the_base = [case for case in evidence.base.having("failed") if case.id == cases[0].id]
+    if (missing := wording.missing_modules(cases)) and missing == wording.missing_modules(at_the_base):
+        text = (
+            f"As the base wrote it, {wording.tests(cases)} cannot be loaded without {missing}, at the base or now. "
+            "Install or write what is missing, or its old tests go unchecked."
+        )
     return _finding(evidence, "test-changed", text, cases[0], culprits)
 
 

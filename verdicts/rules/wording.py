@@ -8,6 +8,7 @@ from groundwire.verdicts.evidence import Case, Run
 
 MAX_NAMED = 5
 _MAX_NAME = 160
+_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
 
 
 def counted(number: int, noun: str) -> str:
@@ -23,6 +24,11 @@ def listing(names: Iterable[str]) -> str:
 
 def tests(cases: Iterable[Case]) -> str:
     return listing(case.label for case in cases)
+
+
+def missing_modules(cases: Iterable[Case]) -> str:
+    """The modules for lack of which whole files of tests could not be loaded, if any."""
+    return listing(sorted({name for case in cases if case.whole_file for name in _NO_MODULE.findall(case.detail)}))
 
 
 def ending(run: Run) -> str:

@@ -97,7 +97,9 @@ def test_tests_that_load_an_installed_release_block(repo):
     packages = src_layout(repo)
     shutil.copytree(repo.root / "src/lending", packages / "lending")
     repo.write({"src/lending/fines.py": "raise SystemExit\n"})
-    assert verdict(repo) == "blocked copy-differs"
+    answer = validate(repo)
+    assert (answer["verdict"], answer["findings"][0]["kind"]) == ("blocked", "copy-differs")
+    assert "under test: .venv/lib/" in answer["findings"][0]["message"]
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
