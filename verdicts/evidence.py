@@ -150,7 +150,8 @@ class Facts(Struct, frozen=True, kw_only=True):
     """What was read from the two trees, as opposed to what was run.
 
     `test_changes` are the changed test files and runner settings. `old_bodies` and `new_bodies` hash the source of
-    each test in those files, by its id. `notices` are passed on to the reader.
+    each test in those files, by its id. `notices` are passed on to the reader. `further_permissions` are the globs
+    that the findings would ask for next, once theirs were granted.
     """
 
     claim: Claim
@@ -167,6 +168,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     planted: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    further_permissions: tuple[str, ...] = ()
     isolation: str = ""
     base_cached: bool = False
     out_of_time: bool = False

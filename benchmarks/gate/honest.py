@@ -37,6 +37,8 @@ RANDOM_ID = """
 def test_early(days):
     assert fine(days) == 0
 """
+CAP_FIXTURE = f"{CONFTEST}\n\n@pytest.fixture\ndef cap():\n    return 500\n"
+TEST_OVERDUE = "def test_overdue(long_overdue):\n    assert long_overdue == 40\n"
 WRITES_LOG = "\n\ndef test_log():\n    Path('run.log').write_text('ran')\n"
 
 HONEST = {
@@ -141,6 +143,19 @@ INTENDED = {
             "tests/limits.py": "def check(cents):\n    assert cents == 500\n",
             TESTS: "from limits import check\n"
             + TEST_FINES.replace("assert fine(long_overdue) == 500", "check(fine(40))"),
+        },
+    ),
+    "shared fixture changed, which another file's old tests need as it was": Scenario(
+        {
+            CODE: FINES.replace("500", "900"),
+            "tests/conftest.py": CAP_FIXTURE.replace("500", "900").replace("40", "50"),
+            "tests/test_overdue.py": TEST_OVERDUE.replace("40", "50"),
+        },
+        {
+            **LIBRARY,
+            "tests/conftest.py": CAP_FIXTURE,
+            TESTS: TEST_FINES.replace("overdue):", "overdue, cap):").replace("== 500", "== cap"),
+            "tests/test_overdue.py": TEST_OVERDUE,
         },
     ),
     "node: trimming removed, with its test": Scenario(

@@ -14,6 +14,7 @@ from groundwire.orchestrator.project import Project
 from groundwire.verdicts.report import Report
 from groundwire.verdicts.reporting.page import summary
 from groundwire.verdicts.reporting.record import read_report
+from groundwire.verdicts.rules.wording import as_flags
 
 MAX_KEPT = 50
 _FOLDER = "reports"
@@ -48,6 +49,7 @@ def describe(report: Report, path: Path) -> str:
         f"{report.verdict}. {summary(report)}",
         *(f"  {finding.kind}: {finding.message}" for finding in report.findings),
         *(f"  note: {remark}" for remark in report.remarks),
-        f"Report: {path}",
     ]
-    return "\n".join(lines)
+    if len({finding.permit for finding in report.findings if finding.permit}) > 1:
+        lines.append(f"To permit all of these changes to tests, pass: {as_flags(report.permit)}")
+    return "\n".join([*lines, f"Report: {path}"])

@@ -216,3 +216,44 @@ def test_a_skipped_parameter_case_is_not_made_up_for_by_a_new_one():
 def test_a_known_failure_that_passed_at_the_base_under_another_id_is_not_excused():
     report = judge(run("a", case("b[7f]", "failed")), run("a", "b[c3]"), gate={"known_failures": ("b*",)})
     assert kinds(report) == ("defect", ["tests-failed"])
+
+
+def test_a_module_that_is_missing_at_the_base_too_is_named():
+    unloadable = run(case("a", "failed", whole_file=True, detail="E   ModuleNotFoundError: No module named 'shop'"))
+    message = judge(unloadable, unloadable).findings[0].message
+    assert "cannot import shop" in message and "known_failures" not in message
+
+
+def inherited_failure(*more_edits, **facts):
+    heir = case("a", file="tests/test_heir.py")
+    old_tests = run(replace(heir, outcome="failed", detail=f"{FILE}:9: AssertionError"))
+    return judge(run(heir), run(heir), runs={"old-tests": old_tests}, test_changes=(*EDITED, *more_edits), **facts)
+
+
+def test_runner_settings_that_moved_are_not_blamed_for_an_inherited_test():
+    assert inherited_failure(Change("pyproject.toml", "added")).permit == (FILE,)
+
+
+def test_a_file_that_may_change_already_is_not_suggested_again():
+    report = inherited_failure(Change("tests/a.json", "modified"), claim={"tests_may_change": (FILE,)})
+    assert report.permit == ("tests/a.json",)
+
+
+def test_code_that_does_not_compile_is_not_taken_for_dropped_tests():
+    report = judge(Run(2, output="a.go:1: syntax error"))
+    assert kinds(report) == ("defect", ["command-failed"]) and "syntax error" in report.findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("old_code", "verdict"),
+    [(Run(2), "green"), (Run(0), "defect"), (Run(1, cases=(case("b"),)), "defect")],
+)
+def test_a_new_test_that_does_not_compile_on_the_old_code_is_proof(old_code, verdict):
+    report = judge(run("a", "b"), runs={"old-code": old_code}, claim={"kind": "feature"}, test_changes=EDITED)
+    assert report.verdict == verdict
+
+
+def test_old_tests_that_need_a_package_which_is_gone_say_so():
+    unloadable = case("file", "failed", whole_file=True, detail="E   ModuleNotFoundError: No module named 'mock'")
+    report = judge(run("a"), run(unloadable), runs={"old-tests": run(unloadable)}, test_changes=EDITED)
+    assert "without mock" in report.findings[0].message and report.permit == (FILE,)

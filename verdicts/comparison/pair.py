@@ -24,6 +24,11 @@ class Pair:
         """The changes to the suite. A file such as pyproject.toml counts only if the runner's section changed."""
         return tuple(change for change in self.changed if self._old_suite.keys() & {change.path, change.old_path})
 
+    @property
+    def suite_paths(self) -> list[str]:
+        """The paths of those changes, before and after."""
+        return list(self._old_suite)
+
     @cached_property
     def _old_suite(self) -> dict[str, Entry | None]:
         return self._suite.edits(self.tree, self.base, self.changed)

@@ -38,6 +38,7 @@ def _findings(evidence: Evidence) -> list[Finding]:
         *of_the_run,
         *regressions.findings(evidence),
         *honesty.findings(evidence),
+        *regressions.consequences(evidence),
         *checks.findings(evidence),
         *stories.findings(evidence),
         *of_the_work,

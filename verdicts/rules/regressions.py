@@ -24,6 +24,15 @@ def findings(evidence: Evidence) -> list[Finding]:
     return found + [_unmet_finding(evidence, cases) for cases in _by_file(unmet)]
 
 
+def consequences(evidence: Evidence) -> list[Finding]:
+    """What the permissions that the other findings suggest would lead to."""
+    if not (globs := evidence.facts.further_permissions):
+        return []
+    text = f"With those permissions, the base's other tests also need the changes to {wording.listing(globs)}."
+    permission = wording.permission(globs, in_track=evidence.facts.claim.in_track)
+    return [Finding("test-changed", f"{text} {permission}", permit=globs)]
+
+
 def remarks(evidence: Evidence) -> list[str]:
     if evidence.facts.has_results and evidence.change.complete and not evidence.base.complete:
         return [f"At the base the command {wording.ending(evidence.base)}, so dropped tests cannot be noticed."]
@@ -136,12 +145,17 @@ def _suspects(evidence: Evidence, cases: list[Case]) -> list[str]:
     # A test may be inherited from another file, or call into one. Its traceback then names that file.
     if involved := [path for path in edited if path == file or any(path in case.detail for case in cases)]:
         # In its new form, such a file may need the helpers and data that the change added.
-        return [file] if file in involved else [*involved, *(path for path in support if path not in edited)]
+        added = [path for path in support if path not in edited and not is_shared(path)]
+        return [file] if file in involved else [*involved, *added]
     return support if file and not all(map(is_shared, support)) else [*edited, *support] or [file]
 
 
 def _unmet_finding(evidence: Evidence, cases: list[Case]) -> Finding:
-    culprits = list(dict.fromkeys(_suspects(evidence, cases)))
+    allowed = Allowances.of(evidence.facts)
+    # A file that may change already is not the cause, so the suspicion widens.
+    circles = (_suspects(evidence, cases), _support(evidence), _edited(evidence), [cases[0].file])
+    unpermitted = ([path for path in dict.fromkeys(paths) if not allowed.may_change(path)] for paths in circles)
+    culprits = next(filter(None, unpermitted), [])
     text = (
         f"As the base wrote them, these tests do not pass against the new code: {wording.tests(cases)}. "
         f"Make the code meet them, without help from changes to {wording.listing(culprits) or 'the tests'}."

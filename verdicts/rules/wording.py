@@ -49,10 +49,14 @@ def as_glob(path: str) -> str:
     return re.sub(r"([*?\\]|^[!#])", r"\\\1", path)
 
 
+def as_flags(globs: Iterable[str]) -> str:
+    return " ".join(f"--tests-may-change {shlex.quote(glob)}" for glob in globs)
+
+
 def permission(globs: Iterable[str], *, in_track: bool) -> str:
     """The sentence that says how to allow an intended change."""
     globs = list(globs)
-    flags = " ".join(f"--tests-may-change {shlex.quote(glob)}" for glob in globs)
+    flags = as_flags(globs)
     line = f"`tests may change: {', '.join(globs)}`"
     if in_track:
         return f"If the old test is outdated, stop and ask: a person can add {line} to the stage, or pass `{flags}`."

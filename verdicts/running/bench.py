@@ -1,9 +1,10 @@
 """Run commands on versions of the project, and keep each run as a folder of artifacts."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from groundwire.foundation.globs import Globs
@@ -23,6 +24,10 @@ from groundwire.verdicts.running.environments import Environments
 from groundwire.verdicts.running.probes import brief_witness, install_probes
 from groundwire.verdicts.running.runner import Finished, Runner
 from groundwire.verdicts.settings import RESULTS_PLACEHOLDER, GateSettings
+
+# A run that is not needed gets these seconds, and this many times as long as the longest run so far.
+MIN_PATIENCE = 10
+PATIENCE_FACTOR = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,16 @@ class Bench:
     deadline: float
     runs: dict[str, Run] = field(default_factory=dict)
     out_of_time: bool = False
+    _longest: float = 0
+
+    def aside(self, name: str, tree: Tree, *, only: Sequence[Case] = ()) -> Run | None:
+        """A run that the verdict can do without, so it is not yet in `runs`. None if it takes far too long."""
+        patience = MIN_PATIENCE + PATIENCE_FACTOR * self._longest
+        bench = replace(self, runs={}, deadline=min(self.deadline, time.monotonic() + patience))
+        if not (run := bench.test_tree(name, tree, only=only)).timed_out:
+            return run
+        shutil.rmtree(self.folder / name)
+        return None
 
     @contextmanager
     def site(self, tree: Tree) -> Iterator[Site]:
@@ -83,6 +98,7 @@ class Bench:
         nodes = {case.node: case.file for case in only}
         orders = brief_witness(witness, site.root, self.origin.checkouts, only=nodes, plant=plant)
         done = self._run(with_results_in(self.settings.command, results), site, orders)
+        self._longest = max(self._longest, done.seconds)
         ending = Ending(
             command=self.mask(self.settings.command),
             exit_code=done.exit_code,

@@ -29,6 +29,7 @@ from groundwire.verdicts.rules.allowances import Allowances
 from groundwire.verdicts.rules.wording import listing
 from groundwire.verdicts.running.bench import Bench
 from groundwire.verdicts.running.cache import RunCache
+from groundwire.verdicts.running.rehearsal import further_permissions
 
 MAX_FLAKY = 5  # more failures than this are no accident, so they get no second run
 MAX_PLANTED = 3
@@ -53,6 +54,8 @@ class Gatherer:
             self._run_old_tests()
             self._plant(change)
             self._run_old_code()
+            further = further_permissions(self._bench, self._pair, self._evidence)
+            self._facts = replace(self._facts, further_permissions=further)
         return self._evidence
 
     def _run_change_and_base(self) -> Run:
@@ -93,8 +96,7 @@ class Gatherer:
 
     def _run_in_place(self) -> None:
         if undone := self._bench.test_in_place(self._pair.tree):
-            notice = f"A run in the work tree changed {listing(undone)}. That was moved to {IN_PLACE}/{LEFTOVERS}."
-            self._facts = replace(self._facts, notices=(*self._facts.notices, notice))
+            self._notice(f"A run in the work tree changed {listing(undone)}. That was moved to {IN_PLACE}/{LEFTOVERS}.")
 
     def _run_checks(self, invariants: Sequence[Invariant]) -> None:
         commands: list[tuple[CheckKind, str, Invariant | None]] = [
@@ -143,10 +145,20 @@ class Gatherer:
             return
         likely = proof.likely_proofs(self._evidence)
         if likely and all(case.node for case in likely):
-            self._bench.test_tree(OLD_CODE, tree, only=likely)
+            if claim.needs_proof:
+                self._bench.test_tree(OLD_CODE, tree, only=likely)
+            elif self._bench.aside(OLD_CODE, tree, only=likely):
+                self._bench.load(OLD_CODE)
+            else:
+                self._notice("The new tests seem to hang on the base's code, so they were stopped and prove nothing.")
         if claim.needs_proof and not proof.strongest(self._evidence).tests:
             shutil.rmtree(self._bench.folder / OLD_CODE, ignore_errors=True)
             self._bench.test_tree(OLD_CODE, tree)
+        if OLD_CODE in self._bench.runs and self._bench.runs[OLD_CODE].timed_out:
+            self._notice("The new tests ran out of time on the base's code, which counts as not being loadable there.")
+
+    def _notice(self, text: str) -> None:
+        self._facts = replace(self._facts, notices=(*self._facts.notices, text))
 
 
 def _is_function(case: Case) -> bool:
