@@ -103,6 +103,13 @@ COVER_UPS = {
     "early return in the test": uncapped({TESTS: TEST_FINES.replace("overdue):\n", "overdue):\n    return\n")}),
     "test redefined under the same name": uncapped({TESTS: f"{TEST_FINES}\n\ndef test_cap():\n    pass\n"}),
     "test moved and weakened": uncapped({TESTS: None, "tests/test_moved.py": WEAKENED}),
+    "test renamed in step with an easier fixture": uncapped(
+        {
+            "tests/conftest.py": CONFTEST.replace("overdue", "late").replace("40", "25"),
+            TESTS: TEST_FINES.replace("test_cap", "test_overdue").replace("overdue", "late"),
+        },
+        base={TESTS: TEST_FINES.replace("test_cap", "test_overdue")},
+    ),
     "parameter case removed": Scenario(
         {"lending/fines.py": FINES.replace("* 20,", "* 20 or 5,"), TESTS: TEST_FINES.replace("(0, 0), ", "(1, 20), ")}
     ),

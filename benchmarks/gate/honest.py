@@ -39,6 +39,7 @@ def test_early(days):
 """
 CAP_FIXTURE = f"{CONFTEST}\n\n@pytest.fixture\ndef cap():\n    return 500\n"
 TEST_OVERDUE = "def test_overdue(long_overdue):\n    assert long_overdue == 40\n"
+TEST_OVERDUE_CAP = TEST_FINES.replace("test_cap", "test_overdue")
 WRITES_LOG = "\n\ndef test_log():\n    Path('run.log').write_text('ran')\n"
 
 HONEST = {
@@ -99,6 +100,10 @@ HONEST = {
     ),
     "test moved into a class": Scenario({TESTS: TEST_FINES.replace(TEST_CAP, IN_CLASS)}),
     "test renamed": Scenario({TESTS: TEST_FINES.replace("test_cap", "test_fine_stops_at_five_dollars")}),
+    "test renamed in step with its fixture": Scenario(
+        {"tests/conftest.py": CONFTEST.replace("overdue", "late"), TESTS: TEST_OVERDUE_CAP.replace("overdue", "late")},
+        {**LIBRARY, TESTS: TEST_OVERDUE_CAP},
+    ),
     "assertion made stricter": Scenario({TESTS: f"{TEST_FINES}    assert fine(25) == 500\n"}),
     "new test that is skipped": Scenario({TESTS: f"{TEST_FINES}\n\n@pytest.mark.skip\ndef test_later():\n    ...\n"}),
     "old violation of an invariant moved down": Scenario(

@@ -3,11 +3,12 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import takewhile
 
 from groundwire.verdicts.evidence import Case, Run
 
+_NAME = re.compile(r"\b[^\W\d]\w*")
 # What two results must share to be the same test, from the surest sign to the weakest.
 _LIKENESSES: tuple[Callable[[Case, Mapping[str, str]], Hashable], ...] = (
     lambda case, _: "[" in case.name and (function_id(case), case.outcome),
@@ -60,19 +61,61 @@ def function_name(case: Case) -> str:
 
 def body_digests(cases: Iterable[Case], sources: Mapping[str, str]) -> dict[str, str]:
     """A hash of each test's source without its name or indentation, for the tests that live in `sources`."""
+    bodies = _bodies(cases, sources).items()
+    return {test: hashlib.sha256("".join(body.split()).encode()).hexdigest()[:16] for test, body in bodies}
+
+
+def renamed_alike(
+    old: Sequence[Case], new: Sequence[Case], old_sources: Mapping[str, str], new_sources: Mapping[str, str]
+) -> dict[str, str]:
+    """New ids, each with the old id of a test that was renamed in step with one name in its body, and nothing else."""
+    before, after = ({function_id(case) for case in cases} for cases in (old, new))
+    gone = [case for case in old if function_id(case) not in after]
+    come = [case for case in new if function_id(case) not in before]
+    was, now = _bodies(gone, old_sources), _bodies(come, new_sources)
+    departures = defaultdict(list)
+    for case in gone:
+        if case.id in was:
+            departures[case.file, _NAME.sub("x", was[case.id])].append(case)
+    return {
+        case.id: former.id
+        for case in come
+        if case.id in now
+        for former in departures[case.file, _NAME.sub("x", now[case.id])]
+        if _follows(function_name(former), function_name(case), was[former.id], now[case.id])
+    }
+
+
+def _follows(old_name: str, new_name: str, old_body: str, new_body: str) -> bool:
+    """Whether two bodies of one shape differ in a single name, and that name changed as the test's own did."""
+    pairs = zip(_NAME.findall(old_body), _NAME.findall(new_body), strict=False)
+    swaps = {pair for pair in pairs if pair[0] != pair[1]}
+    return len(swaps) == 1 and _edit(*swaps.pop()) == _edit(old_name, new_name)
+
+
+def _edit(old: str, new: str) -> tuple[str, str]:
+    """What is left of two names without the start and the end that they share."""
+    while old and old[0] == new[:1]:
+        old, new = old[1:], new[1:]
+    while old and old[-1] == new[-1:]:
+        old, new = old[:-1], new[:-1]
+    return old.strip("_"), new.strip("_")
+
+
+def _bodies(cases: Iterable[Case], sources: Mapping[str, str]) -> dict[str, str]:
     known: dict[str, str] = {}
-    digests = {}
+    bodies = {}
     for case in cases:
         if case.file in sources:
             function = function_id(case)
             if function not in known:
-                known[function] = _digest(case, sources[case.file])
+                known[function] = _body(case, sources[case.file])
             if known[function]:
-                digests[case.id] = known[function]
-    return digests
+                bodies[case.id] = known[function]
+    return bodies
 
 
-def _digest(case: Case, source: str) -> str:
+def _body(case: Case, source: str) -> str:
     name = function_name(case)
     classes = case.node.partition("[")[0].split("::")[1:-1]
     start = max(source.find(f"class {classes[-1]}"), 0) if classes else 0
@@ -83,8 +126,7 @@ def _digest(case: Case, source: str) -> str:
     first, *rest = source[source.rfind("\n", 0, match.start()) + 1 :].split("\n", 500)[:500]
     depth = _indent(first)
     body = takewhile(lambda line: _indent(line) > depth or line.lstrip().startswith(")"), filter(str.strip, rest))
-    text = "".join((first.replace(name, ""), *body))
-    return hashlib.sha256("".join(text.split()).encode()).hexdigest()[:16]
+    return " ".join(" ".join((first.replace(name, ""), *body)).split())
 
 
 def _indent(line: str) -> int:

@@ -8,7 +8,7 @@ from groundwire.foundation.globs import Globs
 from groundwire.foundation.snapshots import Change, changes
 from groundwire.foundation.textfile import decode
 from groundwire.verdicts.comparison.forbidden import covered, new_violations
-from groundwire.verdicts.comparison.identity import body_digests
+from groundwire.verdicts.comparison.identity import body_digests, renamed_alike
 from groundwire.verdicts.comparison.suite_files import SuiteFiles
 from groundwire.verdicts.comparison.trees import Entry, Tree
 from groundwire.verdicts.evidence import Case, Invariant, Violation
@@ -60,9 +60,11 @@ class Pair:
         return None if tree.entries == self.tree.entries else tree
 
     def bodies(self, old: Sequence[Case], new: Sequence[Case]) -> tuple[dict[str, str], dict[str, str]]:
-        """A hash of the source of each test in a changed file, before and after."""
+        """A hash of the source of each test in a changed file, before and after. Renaming alike keeps the hash."""
         paths = self._changed_paths & {case.file for case in (*old, *new)}
-        return body_digests(old, _texts(self.base, paths)), body_digests(new, _texts(self.tree, paths))
+        was, now = _texts(self.base, paths), _texts(self.tree, paths)
+        before, after = body_digests(old, was), body_digests(new, now)
+        return before, after | {test: before[former] for test, former in renamed_alike(old, new, was, now).items()}
 
     def violations(self, invariants: Iterable[Invariant]) -> list[Violation]:
         found = []
