@@ -1,4 +1,4 @@
-"""The report as Markdown, for a reviewer with ten seconds. The same evidence always gives the same bytes."""
+"""The report as Markdown, for a reviewer with ten seconds."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path

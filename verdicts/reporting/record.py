@@ -13,6 +13,7 @@ from groundwire.foundation.textfile import write_atomically
 from groundwire.verdicts.evidence import Evidence, Facts
 from groundwire.verdicts.report import Report
 from groundwire.verdicts.reporting.page import render
+from groundwire.verdicts.reporting.seal import is_sealed, sealed
 from groundwire.verdicts.results.folder import OUTPUT, load_run
 from groundwire.verdicts.rules.decision import decide
 from groundwire.verdicts.stories import captures
@@ -48,12 +49,13 @@ def write_report(folder: Path, evidence: Evidence, mask: Callable[[str], str]) -
     facts = msgspec.convert(_masked(msgspec.to_builtins(evidence.facts), mask), Facts)
     record = _Record(FORMAT_VERSION, facts, tuple(evidence.runs), _hashes(folder, evidence.runs))
     write_atomically(folder / RECORD, msgspec.json.format(msgspec.json.encode(record)))
-    write_atomically(folder / REPORT, _derive(folder, record)[2].encode())
+    page = render(*_derive(folder, record), {**record.artifacts, RECORD: _sha256(folder / RECORD)})
+    write_atomically(folder / REPORT, sealed(page.encode()))
     return folder / REPORT
 
 
 def read_report(path: Path) -> Reading:
-    """Derive the verdict again from the raw artifacts, and compare the page at `path` with the one they give."""
+    """Derive the verdict again from the raw artifacts, and check that the page at `path` was written for them."""
     folder = path.parent
     try:
         content = (folder / RECORD).read_bytes()
@@ -61,18 +63,21 @@ def read_report(path: Path) -> Reading:
         record = msgspec.json.decode(content, type=_Record)
         if problems := _damage(folder, record):
             return Reading(None, None, tuple(problems))
-        report, evidence, page = _derive(folder, record)
-        written = path.read_bytes()
+        report, evidence = _derive(folder, record)
+        page = path.read_bytes()
     except OSError as error:
         return Reading(None, None, (f"{error.filename} cannot be read: {error.strerror}.",))
     except (msgspec.DecodeError, KeyError, RecursionError) as error:
         return Reading(None, None, (f"{RECORD} or a run's record is damaged: {error}.",))
-    if written != page.encode():
-        problem = (
-            f"{path.name} is not what its artifacts give, so one of them was edited. They give `{report.verdict}`."
-        )
-        return Reading(report, evidence, (problem,))
-    return Reading(report, evidence, ())
+    if not is_sealed(page):
+        problem = f"{path.name} was edited."
+    elif hashlib.sha256(content).hexdigest().encode() not in page:
+        problem = f"{RECORD} was edited, or belongs to another report."
+    elif not page.startswith(f"# {report.verdict}".encode()):
+        problem = f"{path.name} states another verdict than its artifacts."
+    else:
+        return Reading(report, evidence, ())
+    return Reading(report, evidence, (f"{problem} The artifacts give `{report.verdict}`.",))
 
 
 def _require_known(version: int, path: Path) -> None:
@@ -95,11 +100,10 @@ def _damage(folder: Path, record: _Record) -> list[str]:
     ]
 
 
-def _derive(folder: Path, record: _Record) -> tuple[Report, Evidence, str]:
+def _derive(folder: Path, record: _Record) -> tuple[Report, Evidence]:
     evidence = Evidence(record.facts, {name: load_run(folder / name) for name in record.runs}, load_browsing(folder))
-    hashes = {**record.artifacts, RECORD: _sha256(folder / RECORD)}
-    report = replace(decide(evidence), artifacts=tuple(str(folder.absolute() / name) for name in hashes))
-    return report, evidence, render(report, evidence, hashes)
+    artifacts = tuple(str(folder.absolute() / name) for name in (*record.artifacts, RECORD))
+    return replace(decide(evidence), artifacts=artifacts), evidence
 
 
 def _masked(value: Any, mask: Callable[[str], str]) -> Any:

@@ -8,6 +8,7 @@ from benchmarks.gate.project import PYTEST, UNCAPPED
 from groundwire.foundation.snapshots import snapshot
 from groundwire.orchestrator.gating.gate import GateRequest, failure_brief, run_gate, verify_report
 from groundwire.orchestrator.project import Project
+from groundwire.verdicts.reporting.seal import sealed
 from tests.orchestrator.gating.outcomes import validate
 
 PLAN = "---\nstatus: active\n---\n# Plan\n\n- [ ] Count to two\n"
@@ -92,6 +93,15 @@ def test_the_verdict_comes_from_the_artifacts_and_not_from_the_page(gated):
     report.write_text(report.read_text().replace("defect", "green"))
     verification = verify_report(project, report)
     assert (verification.report.verdict, verification.intact) == ("defect", False)
+
+
+@pytest.mark.parametrize(("old", "new", "intact"), [("Isolation", "Sandbox", True), ("# defect", "# green", False)])
+def test_a_page_in_another_releases_words_verifies_if_its_verdict_is_the_same(gated, old, new, intact):
+    project, report = gate(gated("false"))
+    page = report.read_text().rpartition("\nSHA-256 of")[0]
+    assert old in page
+    report.write_bytes(sealed(page.replace(old, new).encode()))
+    assert verify_report(project, report).intact == intact
 
 
 def test_a_report_from_a_newer_version_or_no_report_is_bad_input(gated):
