@@ -5,7 +5,7 @@ two equal keys win and trims the body. The handler below leaves it none of that.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -139,56 +139,50 @@ def _load(source: str, name: str, first_line: int) -> dict[str, Any]:
     import yaml
 
     try:
-        _require_limits(source, name, first_line)
         return frontmatter.parse(f"---\n{source}---", handler=_handler())[0]
     except yaml.YAMLError as error:
-        if "nesting depth" in str(error):  # libyaml looks ahead, and can meet its own limit before we meet ours.
-            raise UsageError(f"{name}:{first_line}: {_TOO_DEEP}") from None
-        mark = getattr(error, "problem_mark", None)
-        line = min(mark.line, source.rstrip().count("\n")) if mark else 0
-        raise _Invalid(first_line + line, getattr(error, "problem", None) or "a control character") from None
-
-
-def _require_limits(source: str, name: str, first_line: int) -> None:
-    """Parser events show an alias or deep nesting before anything is expanded or built."""
-    import yaml
-
-    depth = 0
-    for event in yaml.parse(source, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
-            line = first_line + (event.start_mark.line if event.start_mark else 0)
-            raise UsageError(f"{name}:{line}: {_TOO_DEEP if depth > MAX_DEPTH else _ALIAS}")
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a control character"
+        line = first_line + (min(mark.line, source.rstrip().count("\n")) if mark else 0)
+        if cause == _ALIAS or "nesting depth" in cause:  # libyaml looks ahead, and can meet its own limit first.
+            raise UsageError(f"{name}:{line}: {_ALIAS if cause == _ALIAS else _TOO_DEEP}") from None
+        raise _Invalid(line, cause) from None
 
 
 @cache
 def _handler() -> "YAMLHandler":
+    """It builds the fields from the parser's events, which show an alias or deep nesting before either costs much."""
     import yaml
     from frontmatter.default_handlers import YAMLHandler
 
-    def invalid(cause: str, node: Any) -> yaml.YAMLError:
-        return yaml.MarkedYAMLError(problem=cause, problem_mark=node.start_mark)
+    def require(condition: object, cause: str, event: Any) -> None:
+        if not condition:
+            raise yaml.MarkedYAMLError(problem=cause, problem_mark=event.start_mark)
 
-    class Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
-        def construct_document(self, node: Any) -> Any:
-            value = self.construct_object(node)
-            if value and not isinstance(value, dict):
-                raise invalid("expected `key: value` lines", node)
-            return value
-
-        def construct_object(self, node: Any, deep: bool = False) -> Any:
-            if isinstance(node, yaml.ScalarNode):
-                return "" if not node.style and node.value in ("null", "~") else node.value
-            if isinstance(node, yaml.SequenceNode):
-                return self.construct_sequence(node)
-            if not all(isinstance(key, yaml.ScalarNode) for key, _ in node.value):
-                raise invalid("a key must be plain text", node)
-            if len(mapping := dict(self.construct_pairs(node))) < len(node.value):
-                raise invalid("a key is set twice", node)
-            return mapping
+    def build(start: Any, next_event: Callable[[], Any], depth: int) -> Any:
+        if type(start) is yaml.ScalarEvent:
+            return "" if not start.style and start.value in ("null", "~") else start.value
+        require(type(start) is not yaml.AliasEvent, _ALIAS, start)
+        require(depth < MAX_DEPTH, "nesting depth", start)
+        items = []
+        while not isinstance(event := next_event(), yaml.CollectionEndEvent):
+            items.append(build(event, next_event, depth + 1))
+        if type(start) is yaml.SequenceStartEvent:
+            return items
+        require({str}.issuperset(map(type, items[::2])), "a key must be plain text", start)
+        mapping = dict(zip(items[::2], items[1::2], strict=True))
+        require(2 * len(mapping) == len(items), "a key is set twice", start)
+        return mapping
 
     class Handler(YAMLHandler):
         def load(self, fm: str, **kwargs: object) -> Any:
-            return super().load(fm, Loader=Loader)
+            next_event = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(fm).get_event
+            next_event()
+            if type(next_event()) is yaml.StreamEndEvent:
+                return None
+            fields = build(start := next_event(), next_event, 0)
+            require(not fields or isinstance(fields, dict), "expected `key: value` lines", start)
+            next_event()
+            require(type(end := next_event()) is yaml.StreamEndEvent, "a second document starts", end)
+            return fields
 
     return Handler(fm_boundary=_CLOSING)
