@@ -22,6 +22,7 @@ LONGEST_PATH = 300
 
 # Patterns that run over whole notes begin with a plain character, which lets the engine skip ahead.
 _LINK_START = re.compile(r"\]\((?:\.\./)*")
+_FROM_A_DOT = re.compile(r"\.\S*")
 _PATH_LIKE = re.compile(r"(?:[\w.*/@+-]|\[[\w.]+\](?=[./]))+")
 _ASCII_RUN = re.compile(r"[!-~]+")
 _FILE_NAME = re.compile(r"[\w*\]-][\w*\]@+-]\.[A-Za-z][A-Za-z0-9]{0,9}$|^\w\.[a-z]{2,4}$|^\.[a-z][\w.-]{2,}$")
@@ -150,8 +151,10 @@ def _compiled(pattern: str) -> Globs:
 def named_paths(text: str) -> list[str]:
     """Whatever is spelt like a file, a folder or a glob. Nothing is checked against the disk."""
     found = dict.fromkeys(_BUILD_FILE.findall(text) if "file" in text else ())
-    for chunk in _LINK_START.sub(" ", text).replace("\\", "/").replace(". ", " ").split():
-        if ("/" in chunk or "." in chunk) and "://" not in chunk:
+    text, position = _LINK_START.sub(" ", text).replace("\\", "/").replace(". ", " "), 0
+    for tail in _FROM_A_DOT.finditer(text.replace("/", ".")):
+        chunk, position = text[position : tail.end()].rsplit(maxsplit=1)[-1], tail.end()
+        if "://" not in chunk:
             # Chinese puts no space between a path and the words around it.
             runs = [chunk] if chunk.isascii() else [chunk, *_ASCII_RUN.findall(chunk)]
             words = (word for run in runs for word in _PATH_LIKE.findall(run))
@@ -169,7 +172,7 @@ def mentioned_anchors(text: str) -> list[Anchor]:
     return [
         *(Anchor("file", path) for path in named_paths(text)),
         *(Anchor("symbol", name) for name in named_symbols(text)),
-        *(Anchor("env", name) for name in dict.fromkeys(_VARIABLE.findall(text))),
+        *(Anchor("env", name) for name in dict.fromkeys(_VARIABLE.findall(text) if "_" in text else ())),
     ]
 
 

@@ -80,7 +80,7 @@ def _statements(header_status: str, sections: Sequence[Section], prose: str) -> 
 
 def _relations(text: str) -> Iterator[tuple[re.Match[str], re.Match[str], bool]]:
     """Each verb with the records that it leads to, unless it is denied or its subject is another record."""
-    for sentence in _SENTENCE_END.split(text[:10_000]):
+    for sentence in _SENTENCE_END.split(text[:10_000]) if _VERB.search(text) else ():
         for verb in _VERB.finditer(sentence):
             if not (found := _TARGETS.search(sentence, verb.end())):
                 break

@@ -28,10 +28,11 @@ _OPENING = (
 )
 # Most sentences bind nothing. A match of the five patterns below has one of these words, or a letter beyond ASCII.
 _CUE = re.compile(
-    r"[^a-z](?:(?:no(?:t|ne|thing|body|where)?|bans?|off|rule(?:d| out)|place of|ha(?:s|ve) to)(?![a-z])"
+    r"[^a-z](?:no(?:t|ne|thing|body|where)?(?![a-z])|bans?(?![a-z])|off(?![a-z])|rule(?:d| out)|place of|ha(?:s|ve) to"
     r"|never|neither|forbid|prohibit|disallow|reject|required|rather|cannot|stop|instead|avoid|against|always"
-    r"|banned|must|may|mandatory|shall|should|(?<=n['’])t|(?<=[^\W\d_]))"
+    r"|banned|must|may|mandatory|shall|should|t(?<=n['’]t))"
 )
+_BEYOND_ASCII = re.compile(r"[^\W\x00-\x7f]")
 _PROHIBITS = re.compile(rf"\b(?:{_NEVER}|{_BANNED})\b|{_CHINESE_NEVER}")
 _DECLINES = re.compile(rf"(?:{_OPENING})\b")
 _REQUIRES = re.compile(
@@ -67,7 +68,7 @@ _USE = re.compile(
 )
 _OF_A_PACKAGE = ("us", "import", "depend", "reach", "pull", "install", "adopt")
 _ENDS_IN_USE = re.compile(r"\b(?:uses?|imports?|calls?|depends? on|pulls? in) $", re.I)
-_DEED = re.compile(r"^(?:the )?(?:use of|using|importing|calling) ", re.I)
+_DEED = re.compile(r"(?:the )?(?:use of|using|importing|calling) ", re.I)
 _CONTRASTS = ("not", "instead of", "rather than", "in place of")
 _CHOICE = re.compile(r"\b(?:use|adopt|chose|choose) \S+ $", re.I)
 # What follows "`eval` is banned:" may be what to do in its place.
@@ -87,14 +88,17 @@ _DESCRIBES = re.compile(
     r"|crate|module|dependency)\b)[a-z]"
 )
 _JOINT = re.compile(r"\s*(?:,\s*)?(?:(?:or|and|nor|или|и|або|чи|та)\s+)|\s*[,/、或和]\s*")
-_OPTION_LABEL = re.compile(r"^(?:(?:option|alternative|вариант|варіант|方案) ?\w{1,2}\b|\w[.)] )[\s.:：)—–-]*", re.I)
+_OPTION_LABEL = re.compile(r"(?:(?:option|alternative|вариант|варіант|方案) ?\w{1,2}\b|\w[.)] )[\s.:：)—–-]*", re.I)
 _OPTION_END = re.compile(r"[:：，。]|[.,;](?:\s|$)|\s[—–-]\s|\s(?:because|was|were|is|are|would|since)\s")
-_OPTION_VERB = re.compile(r"^(?:(?:use|using|adopt|add|keep|why not|an?|the|использовать|використати)\s+|使用)+", re.I)
+_OPTION_VERB = re.compile(r"(?:(?:use|using|adopt|add|keep|why not|an?|the|использовать|використати)\s+|使用)+", re.I)
 _ACTION = re.compile(
     r"(?:do|wait|leave|make|let|run|store|bind|move|drop|remove|replace|extend|build|write|put|split|merge|allow|rely"
     r"|require|supersede|defer|accept|ignore|continue|create|send|copy|status quo|no|none|nothing|other|both)\b",
     re.I,
 )
+_MARKUP = re.compile(r"[\]*\[\"“”«»](?:(?<=\])\([^)]*\)|(?<!\]))")
+_ASIDE = re.compile(r"\s*\([^)]*\)?")
+_OPTION_JOINT = re.compile(r"\s*/\s*|\s(?:or|and|with|via|\+|или|або)\s")
 _PLACE = re.compile(r"\s(?:in|on|for|to|from|as|of|inside|under|at|into|over|instead|rather|without)\s")
 
 
@@ -114,9 +118,9 @@ def requires(sentence: str) -> bool:
 
 def banned_names(sentence: str) -> tuple[str, ...]:
     """What the sentence tells its reader not to use. What it asks for in their place is left out."""
-    text, spans = _masked(sentence)
-    if not _has_cue(text):
+    if not _prose(sentence):
         return ()
+    text, spans = _masked(sentence)
     found: list[str] = []
     for trigger in _TRIGGER.finditer(text):
         if trigger[0].lower() == "never" and text[: trigger.start()].endswith((" is ", " are ")):
@@ -132,7 +136,7 @@ def banned_names(sentence: str) -> tuple[str, ...]:
         # In "ORMs (Peewee, Pony) are banned", the names may stand before the brackets or in them.
         subjects = _SCOPE_END.split(text[: passive.start()])
         for subject in subjects[-2 if subjects[-1].endswith(")") else -1 :]:
-            found += _listed(_DEED.sub("", subject.strip(") ")), lone=True)
+            found += _listed(_without(_DEED, subject.strip(") ")), lone=True)
     return _unmasked(found, spans)
 
 
@@ -146,12 +150,12 @@ def listed_names(item: str) -> tuple[str, ...]:
 def option_names(item: str) -> tuple[str, ...]:
     """The names in the heading of a rejected option: its code, its products, or all of a short phrase."""
     text, spans = _masked(item)
-    head = _OPTION_END.split(_OPTION_LABEL.sub("", text), maxsplit=1)[0]
-    head, *places = _PLACE.split(_OPTION_VERB.sub("", re.sub(r"\s*\([^)]*\)?", "", head)), maxsplit=1)
+    head = _OPTION_END.split(_without(_OPTION_LABEL, text), maxsplit=1)[0]
+    head, *places = _PLACE.split(_without(_OPTION_VERB, _ASIDE.sub("", head) if "(" in head else head), maxsplit=1)
     if _ACTION.match(head) or (places and places[0].startswith("`")):
         return ()
     found: list[str] = []
-    for part in re.split(r"\s*/\s*|\s(?:or|and|with|via|\+|или|або)\s", head):
+    for part in _OPTION_JOINT.split(head):
         if "`" in part:
             found += re.findall(r"`\d+`", part)
         elif len(part.split()) <= 3:
@@ -190,15 +194,15 @@ def _listed(text: str, *, lower: bool = False, lone: bool = False) -> list[str]:
         position = joint.end()
 
 
-def _has_cue(text: str) -> bool:
-    return bool(_CUE.search(f" {text.lower()}"))
+def _without(opening: re.Pattern[str], text: str) -> str:
+    return text[found.end() :] if (found := opening.match(text)) else text
 
 
 @lru_cache(maxsize=8)
 def _prose(sentence: str) -> str:
     """Empty if nothing in it could bind."""
     text = (CODE_SPAN.sub("`0`", sentence) if "`" in sentence else sentence).replace("*", "").lower()
-    return text if _has_cue(text) else ""
+    return text if _CUE.search(f" {text}") or (not text.isascii() and _BEYOND_ASCII.search(text)) else ""
 
 
 def _masked(sentence: str) -> tuple[str, list[str]]:
@@ -209,8 +213,7 @@ def _masked(sentence: str) -> tuple[str, list[str]]:
         spans.append(span[1] or span[2])
         return f"`{len(spans) - 1}`"
 
-    text = CODE_SPAN.sub(number, sentence)
-    return re.sub(r"\]\([^)]*\)|[*\[\"“”«»]", "", text).strip(), spans
+    return _MARKUP.sub("", CODE_SPAN.sub(number, sentence) if "`" in sentence else sentence).strip(), spans
 
 
 def _unmasked(names: Iterable[str], spans: list[str]) -> tuple[str, ...]:

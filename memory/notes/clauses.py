@@ -17,8 +17,13 @@ _SHORTEST_SENTENCE = 24
 _SHORT_LEAD = 40
 _LONGEST_READ = 2_000  # Names are not looked for past this, in what is hardly a sentence.
 _ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
+_WORDS = re.compile(r"[^\W\d](?:.*\w)?", re.S)
+_SPAN = re.compile("`[^`]*`")
+_NO_ABBREVIATION = "".join(rf"(?<!\b{each}\.)" for each in (r"e\.g", r"i\.e", "vs", "cf", r"т\.[едк]", r"т\.\s[едк]"))
+_BEFORE_NEXT = r"[*_)\"”»]*\s+(?![a-zа-я])"
+# Each choice starts with a plain character, which lets the engine skip ahead.
 _SENTENCE_END = re.compile(
-    r"``.+?``|`[^`]+`|\b(?:e\.g|i\.e|vs|cf|т\.\s?[едк])\.|([.!?][*_)\"”»]*\s+(?![a-zа-я])|[。！？])"
+    rf"``.+?``|`[^`]+`|\.{_NO_ABBREVIATION}{_BEFORE_NEXT}|!{_BEFORE_NEXT}|\?{_BEFORE_NEXT}|。|！|？"
 )
 _RULES = re.compile(
     r"(?:[\w-]+ ){0,2}(?:rules?|constraints?|guardrails?|conventions?|non-negotiables?|musts?|правила|ограничения"
@@ -155,7 +160,8 @@ def _part(heading: str, parent: Part | None) -> Part | None:
 
 @lru_cache(maxsize=1024)
 def _label(text: str) -> str:
-    return re.sub(r"^[\W\d]+|\W+$", "", text[:200].partition("(")[0]).casefold()
+    words = _WORDS.search(text[:200].partition("(")[0])
+    return words[0].casefold() if words else ""
 
 
 def _read(text: str, part: Part, heading: str = "") -> Iterator[Clause]:
@@ -264,9 +270,11 @@ def _sentences(text: str) -> list[str]:
     """A dot in a code span ends nothing, and a few words such as a bold label stay with the sentence after them."""
     found, start = [], 0
     for end in _SENTENCE_END.finditer(text):
+        if end[0].startswith("`"):
+            continue
         sentence = text[start : end.end()]
-        is_in_bold = len(sentence) < _WHOLE_ITEM and re.sub("`[^`]*`", "", sentence).count("**") % 2
-        if end[1] and len(sentence.encode()) > _SHORTEST_SENTENCE and not is_in_bold:
+        is_in_bold = "**" in sentence and len(sentence) < _WHOLE_ITEM and _SPAN.sub("", sentence).count("**") % 2
+        if len(sentence.encode()) > _SHORTEST_SENTENCE and not is_in_bold:
             found.append(sentence.rstrip())
             start = end.end()
     return [*found, text[start:]] if text[start:] or not found else found

@@ -1,6 +1,7 @@
 """Find headings and references in Markdown, outside code and comments.
 
-This scans with patterns because a full CommonMark parse takes several times the budget for indexing one note.
+This scans with patterns because a full CommonMark parse takes several times the budget for indexing one note. A
+pattern that runs over a whole note starts with a line feed in place of `^`, which lets the engine skip ahead.
 """
 
 import posixpath
@@ -13,7 +14,7 @@ from groundwire.memory.notes.note import CITATION, Mention, Section
 
 _BLOCK = re.compile(r"^[ \t>]*(?:[-*+] +)?(?:(`{3,})[^`\n]*$|(~{3,})|<!--)", re.M)
 _BLOCK_BREAK = re.compile(r"\n[ \t]*\n(?=\S)|\n(?=(?:[-*+]|\d+[.)]) )")
-_HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t\xa0]+(\S.*)$", re.M)
+_HEADING = re.compile(r"\n {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
 _UNDERLINE = re.compile(r"\n {0,3}(?:=+|-{2,})[ \t]*$", re.M)
 _UNDERLINED = re.compile(r"(?:\A\n?|(?<=\n\n))([^\s#>|*+=-].*)\n {0,3}(=+|-{2,})[ \t]*$", re.M)
 _INLINE = re.compile(
@@ -65,7 +66,7 @@ def _hide_blocks(body: str, hide: Callable[[str], str]) -> str:
 
 def split_sections(body: str, prose: str, first_line: int = 1) -> tuple[Section, ...]:
     """The sections of `body`. `prose` is `without_blocks(body)`."""
-    headings = [(m.start(), m.end(), len(m[1]), _without_closing(m[2])) for m in _HEADING.finditer(prose)]
+    headings = [(m.start(), m.end() - 1, len(m[1]), _without_closing(m[2])) for m in _HEADING.finditer(f"\n{prose}")]
     if _UNDERLINE.search(prose):
         headings += [(m.start(), m.end(), 1 + (m[2][0] == "-"), m[1].strip()) for m in _UNDERLINED.finditer(prose)]
         headings.sort()

@@ -24,7 +24,7 @@ CITATION = r"\b(?:ADR|adr)[-_ #]{0,2}\d{1,5}\b"
 
 _NUMBER = re.compile(r"(?:adr-?)?(\d{1,5})")
 _NUMBERED_FILE = re.compile(r"(?!\d{4}-\d\d-\d\d)(?:adr-?)?(\d{1,5})(?:-|$)")
-_SEPARATORS = re.compile(r"[^\w/+#]+|_")
+_NAME_PART = re.compile(r"[\w/+#]+")
 
 
 class Link(Struct, frozen=True):
@@ -158,7 +158,7 @@ class Note(Struct, frozen=True, kw_only=True):
 def name_key(name: str) -> str:
     """`name` without case, spacing or punctuation, so that two spellings of one name are equal."""
     folded = unicodedata.normalize("NFKC", name).casefold().replace("ё", "е")
-    return "-".join(_SEPARATORS.sub(" ", folded).split()) or folded.strip()
+    return "-".join(_NAME_PART.findall(folded.replace("_", " "))) or folded.strip()
 
 
 def reference_keys(reference: str) -> list[str]:

@@ -41,7 +41,7 @@ _RECORD_NUMBER = re.compile(r"(?!\d{4}-\d\d-\d\d)(?:ADR[-_ #]{0,2})?0*(\d{1,5})(
 _REVIEW = re.compile(r"\b(?:review|critique|assessment|evaluation|debate log) ?(?:[:—–]|- |of\b|$)", re.I)
 _FINDINGS = re.compile(r"\b(?:verdict|findings|recommendations?|executive summary|sign-off)\b", re.I)
 _SECTION_NAME = re.compile(r"status|context(?: and problem statement)?|decision|статус|контекст|状态|背景", re.I)
-_DATE_LINE = re.compile(r"^[ *_|#-]*(?:date|дата|日期)[*_ ]*[:：|\n][\s*_]*(.+)", re.I | re.M)
+_DATE_LINE = re.compile(r"\n[ *_|#-]*(?i:date|дата|日期)[*_ ]*[:：|\n][\s*_]*(.+)")
 _RELATION = re.compile(r'^[ \t]*[-*+] "?(\w[\w -]{0,30}?)"?:{0,2} \[\[([^\]|#\n]+)', re.M)
 _OBSERVATION = re.compile(r"^[ \t]*[-*+] \[\w{2,}\] (.*#.*)", re.M)
 
@@ -130,6 +130,8 @@ def _without(references: Sequence[str], others: Sequence[str]) -> tuple[str, ...
         number = _RECORD_NUMBER.match(reference.rpartition("/")[2])
         return number[1] if number else "".join(reference_keys(reference)[-1:])
 
+    if not references:
+        return ()
     taken = set(map(identity, others))
     return tuple(reference for reference in dict.fromkeys(references) if identity(reference) not in taken)
 
@@ -183,7 +185,7 @@ def _record_status(stated: Status, stem: str, title: str, successors: Sequence[s
 
 
 def _date_in(prose: str) -> str:
-    if line := _DATE_LINE.search(prose, 0, 1500):
+    if line := _DATE_LINE.search(f"\n{prose[:1500]}"):
         with suppress(ValueError):
             return parse_date(line[1][:40])
     return ""
@@ -199,7 +201,8 @@ def _tags(fields: Fields, prose: str) -> tuple[str, ...]:
 def _links(fields: Fields, prose: str, standing: Standing, path: str) -> tuple[Link, ...]:
     links = [*fields.many("links", read.as_link, read.one_link_each), *standing.links]
     for key, kind in read.LINK_TYPES.items():
-        links += [Link(kind, target) for target in _targets(fields, key, path)]
+        if key in fields:
+            links += [Link(kind, target) for target in _targets(fields, key, path)]
     if "[[" in prose:
         relations = ((read.LINK_TYPES.get(word_key(word)), target) for word, target in _RELATION.findall(prose))
         links += [Link(kind, target.strip()) for kind, target in relations if kind]

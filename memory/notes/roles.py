@@ -27,11 +27,9 @@ _NAMES = {
     r"|подводные камни|ловушки|грабли|пастки|підводні камені|陷阱|注意事项|坑",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{names})" for role, names in _NAMES.items()))
-_LABELLED = re.compile(r"^(?:[-*+] +)?(?:\[(\w{2,12})\] |\**(\w[\w ]{1,24}?)\**[:：]\**)[ \t]*(\S.*)", re.M)
+_LABELLED = re.compile(r"\n(?:[-*+] +)?(?:\[(\w{2,12})\] |\**(\w[\w ]{1,24}+)\**[:：]\**)[ \t]*(\S.*)")
 # A label on a line of its own, as a heading would be, and the list or table under it.
-_LABELLED_LIST = re.compile(
-    r"^\**(\w[\w ]{1,24}?)[*:：]{1,3}[ \t]*\n+((?:(?:[-*+|]|\d+[.)]) .+\n?(?:[ |].+\n?)*+)++)", re.M
-)
+_LABELLED_LIST = re.compile(r"\n\**(\w[\w ]{1,24}+)[*:：]{1,3}[ \t]*\n*((?:\n(?:[-*+|]|\d+[.)]) .+(?:\n[ |].+)*+)++)")
 _OPTION_LISTS = ("alternatives", "options")
 
 
@@ -72,9 +70,9 @@ def read_roles(title: str, sections: Sequence[Section]) -> Roles:
 
 
 def _labelled_lines(text: str) -> Iterator[tuple[str, str]]:
-    prose = without_blocks(text)
+    prose = f"\n{without_blocks(text)}"
     lines = [(category or label, line) for category, label, line in _LABELLED.findall(prose) if line.strip("*")]
-    for label, line in lines + [(label, items.rstrip()) for label, items in _LABELLED_LIST.findall(prose)]:
+    for label, line in lines + [(label, items.strip()) for label, items in _LABELLED_LIST.findall(prose)]:
         role = role_of(label)
         if role and role != "options":
             yield role, line

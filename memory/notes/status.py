@@ -88,6 +88,7 @@ class Standing(NamedTuple):
     superseded_by: tuple[str, ...]
 
 
+@lru_cache(maxsize=256)
 def status_of(words: str) -> Status | None:
     """The status that a phrase begins with. A record that is superseded only in part stays active."""
     words = _DECORATION.sub("", words)

@@ -18,7 +18,7 @@ _TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value);
 CREATE TABLE notes (
     key INTEGER PRIMARY KEY, id, path UNIQUE, origin, type, status, verification, dated, expires, critical,
-    grounds, declared_status, declared_id
+    grounds, declared_status, declared_id, month
 );
 CREATE INDEX notes_by_id ON notes (declared_id);
 CREATE INDEX notes_renamed ON notes (key) WHERE id != declared_id;

@@ -1,5 +1,6 @@
 """Bring the index in line with the files."""
 
+import os
 import posixpath
 import re
 import sqlite3
@@ -32,7 +33,7 @@ _TABLES_OF_A_NOTE = ("records", "texts", "names", "facets", "links", "anchors", 
 # Past this many changed terms, one pass over all is faster than a lookup for each.
 _TERMS_RECOUNTED_SINGLY = 5000
 # Taking a batch through one step at a time keeps that step's code and tables in the processor's cache.
-_BATCH = 100
+_BATCH_CHARACTERS = 1_000_000
 
 _GIST_TERMS = 60
 _GIST_CHARACTERS = 15 * _GIST_TERMS
@@ -52,15 +53,19 @@ def update_index(connection: sqlite3.Connection, root: Path, snapshot: Snapshot,
     origins = {path: origin for origin, stamps in reversed(snapshot.items()) for path in stamps}
     writer = _Writer(connection)
     paths = sorted({record_path(path) or path for path in changed})
-    for batch in (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)):
-        for path in batch:
-            writer.remove(path)
-        notes = []
-        for path in filter(origins.__contains__, batch):
-            note, problems = _read(root, path, origins[path], overlaid=overlay_path(path) in origins)
-            writer.report(path, problems)
-            notes += [note] if note else []
-        writer.add(notes)
+    for path in paths:
+        writer.remove(path)
+    batch, size = list[Note](), 0
+    for path in filter(origins.__contains__, paths):
+        note, problems = _read(root, path, origins[path], overlaid=overlay_path(path) in origins)
+        writer.report(path, problems)
+        if note:
+            batch.append(note)
+            size += len(note.body)
+        if size > _BATCH_CHARACTERS:
+            writer.add(batch)
+            batch, size = [], 0
+    writer.add(batch)
     writer.save_counts()
     _settle_successions(connection, _settle_amendments(connection))
     _settle_shared_ids(connection, writer)
@@ -70,10 +75,10 @@ def _read(root: Path, path: str, origin: Origin, *, overlaid: bool) -> tuple[Not
     """A note that cannot be read is left out, and one whose overlay cannot be read goes without it."""
     note, problems, reading = None, list[Problem](), path
     try:
-        note, problems = parse_note(_content(root / path), path, origin)
+        note, problems = parse_note(_content(root, path), path, origin)
         if overlaid:
             reading = overlay_path(path)
-            note, more = lay_over(note, _content(root / reading))
+            note, more = lay_over(note, _content(root, reading))
             problems += more
     except UsageError as error:
         problems.append(_as_problem(reading, str(error)))
@@ -84,9 +89,9 @@ def _read(root: Path, path: str, origin: Origin, *, overlaid: bool) -> tuple[Not
     return note, problems
 
 
-def _content(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(min(path.stat().st_size, MAX_NOTE_BYTES) + 1)
+def _content(root: Path, path: str) -> bytes:
+    with open(os.path.join(root, path), "rb", buffering=0) as file:  # noqa: PTH118, PTH123 - pathlib doubles the time
+        return file.read(min(os.fstat(file.fileno()).st_size, MAX_NOTE_BYTES) + 1)
 
 
 def _as_problem(path: str, message: str) -> Problem:
@@ -159,8 +164,8 @@ class _Writer:
         dated = note.updated_at or note.created_at
         card = (note.id, note.path, note.origin, note.type, note.status, note.verification, dated, note.expires)
         cursor = self._connection.execute(
-            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*card, note.critical, _grounds(note), note.status, note.id),
+            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*card, note.critical, _grounds(note), note.status, note.id, note.created_at[:7]),
         )
         return cast(int, cursor.lastrowid)
 
@@ -198,11 +203,14 @@ def _declared_anchors(note: Note) -> list[Anchor]:
 def _anchors(note: Note, declared: Sequence[Anchor], clauses: Sequence[Clause]) -> list[tuple[str, str, str, Source]]:
     """The stronger source comes first, so that it is the one kept where an anchor has two."""
     subject = [Anchor("entity", name) for name in (note.title, *note.aliases) if note.type == "entity"]
+    named = mentioned_anchors(f"{note.title}\n{without_comments(note.body)}") if note.type != "index" else []
+    deciding = deciding_text(note, clauses) if named else ""
+    is_named_there = any(anchor.target.rpartition("/")[2] in deciding for anchor in named)
     groups: dict[Source, list[Anchor]] = {
         "declared": [*declared, *subject],
         "symbol": [Anchor("file", anchor.path) for anchor in declared if anchor.kind == "symbol" and anchor.path],
-        "decision": mentioned_anchors(deciding_text(note, clauses)) if note.type != "index" else [],
-        "text": mentioned_anchors(f"{note.title}\n{without_comments(note.body)}") if note.type != "index" else [],
+        "decision": mentioned_anchors(deciding) if is_named_there else [],
+        "text": named,
     }
     paths = [anchor.path for anchor in declared if "/" in anchor.path]
     return [
@@ -310,14 +318,15 @@ def fields_of(note: Note, anchors: Sequence[Anchor]) -> Fields:
     subject = title + [term for term in dict.fromkeys(names) if term not in title] + terms(" ".join(labels))
     head = "".join(f"{term} " for term in subject)
     parts = dict.fromkeys((_opening(note), note.decision, note.rejected, note.invariants, note.pitfalls))
-    gist = "".join(_first_terms(part) for part in parts if part)
+    texts = [without_comments(text) for section in note.sections for text in (section.heading, section.text)]
+    known = {text: term_string(text) for text in texts}  # A part is most often one whole section.
+    gist = "".join(_first_terms(known.get(part) or term_string(part[:_GIST_CHARACTERS])) for part in parts)
     files = [_stem(anchor.path) for anchor in anchors if not is_glob(anchor.path)]
-    body = term_string(" ".join([without_comments(note.body), note.task.next_action if note.task else "", *files]))
-    return Fields(head, head + gist, head + body)
+    rest = term_string(" ".join([note.task.next_action if note.task else "", *files]))
+    return Fields(head, head + gist, "".join([head, *map(known.__getitem__, texts), rest]))
 
 
-def _first_terms(text: str) -> str:
-    found = term_string(text[:_GIST_CHARACTERS])
+def _first_terms(found: str) -> str:
     return found.removesuffix(found.split(" ", _GIST_TERMS)[-1])
 
 

@@ -68,7 +68,7 @@ class _Chunks(dict[str, str]):
     """The terms of each run of text between spaces, each with a space after it. Indexing is mostly this lookup."""
 
     def __missing__(self, chunk: str) -> str:
-        found = "".join(f"{term} " for word in words(chunk) for term in word_terms(word))
+        found = "".join([f"{term} " for word in words(chunk) for term in word_terms(word)])
         if len(self) >= _CHUNKS_REMEMBERED:
             self.clear()
         if len(chunk) <= LONGEST_WORD:
@@ -130,6 +130,8 @@ def _bigrams(run: str) -> list[str]:
 def _spaced_terms(word: str) -> tuple[str, ...]:
     if len(word) > LONGEST_WORD or word.casefold() in STOPWORDS:
         return ()
+    if word.isascii() and word.isalpha() and word[1:].islower():
+        return (_stem(word),)
     for mark, name in _LANGUAGE_MARKS:
         if word.endswith(mark):
             word = word.removesuffix(mark) + (name if len(word) == len(mark) + 1 else "")

@@ -111,4 +111,4 @@ def test_passing_over_a_sentence_without_a_cue_loses_no_match():
     texts = [f"{lead}{word}{end} it" for lead in ("", "we ", "x is ", "x in ") for word in words for end in endings]
     matching = [text for text in texts if any(pattern.search(text) for pattern in patterns)]
     assert len(matching) > 1000
-    assert [text for text in matching if not bans._has_cue(text)] == []
+    assert [text for text in matching if not bans._prose(text)] == []
