@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from groundwire.memory.notes.note import Note, Origin, Status, Verification, has
 from groundwire.memory.search.database import read_meta
 
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
+_NOTES = msgpack.Decoder(Note)
 _ORIGINS = ("vault", "adopted", "spec")
 
 _STATUS = {"active": 1.0, "draft": 0.9, "superseded": 0.85, "deprecated": 0.8, "archived": 0.8}
@@ -107,16 +108,17 @@ class Catalog:
         return msgpack.decode(stored, type=Sizes) if stored else Sizes()
 
     def note(self, key: int) -> Note:
-        content, note_id, status = self.connection.execute(
-            "SELECT content, id, status FROM records JOIN notes ON key = note WHERE note = ?", (key,)
-        ).fetchone()
-        note = msgpack.decode(zlib.decompress(content), type=Note)
-        successors = note.superseded_by if status == note.status else tuple(card.id for card in self.successors(key))
-        amending = self._cards(
-            "amendments JOIN notes ON key = new WHERE old = ? AND status = 'active' ORDER BY path", key
+        return self.notes([key])[0]
+
+    def notes(self, keys: Sequence[int]) -> list[Note]:
+        """In the order of `keys`, each with the id, status and amendments that the other notes give it."""
+        rows = self.connection.execute(
+            "SELECT key, content, id, status, key IN (SELECT old FROM amendments)"
+            f" FROM notes JOIN records ON key = note WHERE key {_IN_LIST}",
+            (as_list(keys),),
         )
-        amended_by = tuple(card.id for card in amending)
-        return replace(note, id=note_id, status=status, superseded_by=successors, amended_by=amended_by)
+        found = {row[0]: self._settled(*row) for row in rows}
+        return [found[key] for key in keys]
 
     def cards(self, keys: Collection[int], filters: Filters) -> list[Card]:
         condition, values = filters.sql()
@@ -191,6 +193,13 @@ class Catalog:
     def problems(self) -> list[Problem]:
         rows = self.connection.execute("SELECT path, line, message, field FROM problems ORDER BY path, line")
         return [Problem(*row) for row in rows]
+
+    def _settled(self, key: int, content: bytes, note_id: str, status: Status, is_amended: bool) -> Note:
+        note = _NOTES.decode(zlib.decompress(content))
+        successors = note.superseded_by if status == note.status else tuple(card.id for card in self.successors(key))
+        amending = "amendments JOIN notes ON key = new WHERE old = ? AND status = 'active' ORDER BY path"
+        amended_by = tuple(card.id for card in self._cards(amending, key)) if is_amended else ()
+        return replace(note, id=note_id, status=status, superseded_by=successors, amended_by=amended_by)
 
     def _target(self, reference: str, source: Card) -> Card | None:
         """A note that names its own id, as records do in their heading, links to nothing."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import msgpack
 
@@ -16,7 +16,7 @@ from groundwire.memory.anchors import Anchor, clean_path, read_anchor
 from groundwire.memory.codebase import Codebase
 from groundwire.memory.notes.note import Note
 from groundwire.memory.search.anchored import file_ties
-from groundwire.memory.search.catalog import Card, Catalog, Filters
+from groundwire.memory.search.catalog import Card, Catalog, Filters, as_list
 from groundwire.memory.search.index import Index
 from groundwire.memory.settings import MemorySettings
 
@@ -194,6 +194,20 @@ class Library:
         query = "SELECT path, substr(body, length(head) + 1) FROM texts JOIN notes ON key = note"
         return self._index.read(lambda catalog: dict(catalog.connection.execute(query)))
 
+    def census(self, by: Literal["origin", "type", "status", "verification", "month"]) -> dict[str, int]:
+        """How many notes, specs aside, have each value. `month` is when a note was created, and may be empty."""
+        query = f"SELECT {by}, count(*) FROM notes WHERE origin != 'spec' GROUP BY 1 ORDER BY min(path)"
+        return self._index.read(lambda catalog: dict(catalog.connection.execute(query)))
+
+    def decided_files(self, notes: Iterable[Note]) -> list[tuple[str, str]]:
+        """A note's path, and a file that its decision names and its anchors do not."""
+        query = (
+            "SELECT path, target FROM notes JOIN anchors ON key = note"
+            " WHERE kind = 'file' AND source = 'decision' AND path IN (SELECT value FROM json_each(?))"
+        )
+        paths = as_list([note.path for note in notes])
+        return self._index.read(lambda catalog: catalog.connection.execute(query, (paths,)).fetchall())
+
     def why_skipped(self, reference: str) -> Problem | None:
         """What is wrong with the file that a path, file name or stem names, for when `get` finds no note."""
         names = ((problem, Path(problem.path)) for problem in self.problems)
@@ -271,7 +285,7 @@ class Library:
         return self._index.read(lambda catalog: infer_anchors(catalog, self._code, note), history=True)
 
     def _load(self, find: Callable[[Catalog], Sequence[Card]]) -> list[Note]:
-        return self._index.read(lambda catalog: [catalog.note(card.key) for card in find(catalog)])
+        return self._index.read(lambda catalog: catalog.notes([card.key for card in find(catalog)]))
 
     def _anchor(self, uri: str) -> Anchor:
         return read_anchor(uri.replace(f"{self.root}/", "", 1))

@@ -59,7 +59,7 @@ def audit(library: Library) -> list[Finding]:
         *map(_invalid, library.problems),
         *_file_findings(root, notes),
         *link_findings(notes),
-        *anchor_findings(root, notes),
+        *anchor_findings(library, notes),
         *code_findings(root, notes),
     ]
     for canonical, copy, same_title in find_duplicates(notes, library.terms()):
@@ -148,22 +148,21 @@ def stats(library: Library, findings: Sequence[Finding] | None = None) -> Stats:
 
     A caller that has just made an audit passes its `findings`, which saves a second one.
     """
-    notes = [note for note in library.notes() if note.origin != "spec"]
     audited, history = audit(library) if findings is None else findings, uses(library.root)
     shown, held = ({(use.note, use.run) for use in history if use.event == kind} for kind in ("shown", "held"))
     shown |= held
-    months = Counter(note.created_at[:7] for note in notes if note.created_at)
+    months = library.census("month")
 
     def having(*kinds: str) -> int:
         return len({finding.path for finding in audited if finding.kind in kinds})
 
     return Stats(
-        notes=len(notes),
-        by_origin=Counter(note.origin for note in notes),
-        by_type=Counter(note.type for note in notes),
-        by_status=Counter(note.status for note in notes),
-        by_verification=Counter(note.verification for note in notes),
-        growth=dict(sorted(months.items())[-_MONTHS:]),
+        notes=sum(months.values()),
+        by_origin=library.census("origin"),
+        by_type=library.census("type"),
+        by_status=library.census("status"),
+        by_verification=library.census("verification"),
+        growth={month: months[month] for month in sorted(filter(None, months))[-_MONTHS:]},
         duplicates=having("duplicate"),
         orphans=having("orphan"),
         stale=having("old", "expired", "stale-anchor", "code-changed"),

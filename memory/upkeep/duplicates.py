@@ -1,5 +1,6 @@
 """Find notes that say the same, without comparing every pair."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -31,13 +32,13 @@ def find_duplicates(notes: Sequence[Note], terms: Mapping[str, str]) -> Iterator
     """
     ranked = sorted(filter(_is_comparable, notes), key=_claim)
     samples = [_sample(note, terms.get(note.path, "")) for note in ranked]
-    counts = Counter(chain.from_iterable(samples))
+    counts = {term: count for term, count in Counter(chain.from_iterable(samples)).items() if count > 1}
     words_of = cache(lambda place: rough_vocabulary(" ".join(section.text for section in ranked[place].sections)))
     titled: dict[tuple[bool, tuple[str, ...]], Note] = {}
     holders: dict[int, list[int]] = {}
     for place, (note, sample) in enumerate(zip(ranked, samples, strict=True)):
         # Two texts that share most of their words are all but sure to share one of their rarest.
-        rare = sorted((term for term in sample if counts[term] > 1), key=counts.__getitem__)[:_RARE_TERMS]
+        rare = sorted(filter(counts.get, sample), key=counts.__getitem__)[:_RARE_TERMS]
         namesake = titled.setdefault(
             (True, (task_name(note.title),)) if note.task else (False, stems(note.title)), note
         )
@@ -54,11 +55,13 @@ def find_duplicates(notes: Sequence[Note], terms: Mapping[str, str]) -> Iterator
                 holders.setdefault(term, []).append(place)
 
 
-def _sample(note: Note, terms: str) -> list[int]:
+def _sample(note: Note, terms: str) -> Sequence[int]:
     """The smallest hashes, so that like texts have like samples. A copy's own title would pass for its rarest words."""
     if note.sections and note.sections[0].level == 1:
         terms = terms.removeprefix(term_string(note.sections[0].heading))
-    return sorted(set(map(crc32, terms.encode().split())))[:_SAMPLED_TERMS]
+    hashes = set(map(crc32, terms.encode().split()))
+    ceiling = (2 * _SAMPLED_TERMS << 32) // (len(hashes) or 1)  # Sorting the rest would take as long as hashing.
+    return array("L", sorted([each for each in hashes if each < ceiling])[:_SAMPLED_TERMS])
 
 
 def _is_comparable(note: Note) -> bool:

@@ -2,9 +2,8 @@
 
 import os
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import islice, takewhile
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -14,10 +13,9 @@ from msgspec.structs import replace
 from groundwire.base.errors import GroundwireError, UsageError
 from groundwire.base.git import Git
 from groundwire.base.globs import Globs
-from groundwire.memory.anchors import Anchor, named_paths, read_anchor
+from groundwire.memory.anchors import Anchor, read_anchor
 from groundwire.memory.codebase import Codebase
 from groundwire.memory.moves import committed_moves, staged_moves
-from groundwire.memory.notes.clauses import clauses_of, deciding_text
 from groundwire.memory.notes.layout import VAULT
 from groundwire.memory.notes.note import Mention, Note, Resolver, name_key
 from groundwire.memory.rewritten import rewritten
@@ -66,36 +64,30 @@ def fault(kind: Kind, note: Note, message: str, line: int = 0) -> Finding:
     return Finding(kind, note.path, message, "error" if is_error else "warning", note.id, line)
 
 
-def anchor_findings(root: Path, notes: Sequence[Note]) -> Iterator[Finding]:
-    tree = _WorkTree(root)
-    for note in (note for note in notes if not note.retired):
-        anchors = list(map(read_anchor, note.anchors))
-        for anchor in anchors:
+def anchor_findings(library: Library, notes: Sequence[Note]) -> Iterator[Finding]:
+    tree, standing = _WorkTree(library.root), {note.path: note for note in notes if not note.retired}
+    for note in standing.values():
+        for anchor in map(read_anchor, note.anchors):
             if anchor.path and not tree.has(anchor.path):
                 went = f" It is now {place}." if (place := tree.fate(anchor.path)) else ""
                 yield fault("stale-anchor", note, f"{anchor} matches no file.{went} {_ADVICE}")
             elif anchor.path and anchor.name and not tree.defines(anchor):
                 yield fault("stale-anchor", note, f"{anchor} is not defined in that file. {_ADVICE}")
-        yield from _dead_names(tree, note, {anchor.path for anchor in anchors})
         for check in note.checks:
             if check.paths and not any(map(tree.has, check.paths)):
                 yield warning("idle-check", note, f"No file matches {', '.join(check.paths)}: the check cannot fail.")
+    for path, named in library.decided_files(note for note in standing.values() if note.origin != "spec"):
+        # A path that git never had is an example or a plan, and one that was renamed still holds.
+        if tree.fate(named) == "":
+            advice = "If the code lives on elsewhere, tie the note to it with `mem update --anchor`."
+            yield warning("stale-anchor", standing[path], f"Its decision names {named}, which was deleted. {advice}")
 
 
 def with_dead_anchors(library: Library, result: WriteResult) -> WriteResult:
     """A mistyped anchor guards nothing. It is only a warning, since the file may be yet to come."""
     notes = [note] if (note := library.get(result.id)) else []
-    flags = (Flag("anchor", finding.message) for finding in anchor_findings(library.root, notes))
+    flags = (Flag("anchor", finding.message) for finding in anchor_findings(library, notes))
     return replace(result, flags=(*result.flags, *flags))
-
-
-def _dead_names(tree: "_WorkTree", note: Note, declared: set[str]) -> Iterator[Finding]:
-    """A path that git never had is an example or a plan, and one that was renamed still holds."""
-    gone = {path for path in named_paths(note.body) if path not in declared and tree.fate(path) == ""}
-    if gone and note.origin != "spec":
-        for path in filter(gone.__contains__, named_paths(deciding_text(note, clauses_of(note)))):
-            advice = "If the code lives on elsewhere, tie the note to it with `mem update --anchor`."
-            yield warning("stale-anchor", note, f"Its decision names {path}, which was deleted. {advice}")
 
 
 def code_findings(root: Path, notes: Sequence[Note]) -> Iterator[Finding]:
@@ -119,7 +111,7 @@ class _WorkTree:
         if os.path.lexists(f"{self._root}/{pattern}"):
             return True
         files, stem = self._files(), Anchor("file", pattern).stem if "/" in pattern else ""
-        nearby = takewhile(lambda path: path.startswith(stem), islice(files, bisect_left(files, stem), None))
+        nearby = files[bisect_left(files, stem) : bisect_left(files, f"{stem}\U0010ffff")]
         try:
             return any(map(Globs([pattern]).matches, nearby))
         except UsageError:
@@ -155,30 +147,30 @@ def _project_files(root: Path) -> list[str]:
 
 
 def link_findings(notes: Sequence[Note]) -> Iterator[Finding]:
-    resolver = Resolver(notes)
+    resolve = lru_cache(maxsize=256)(Resolver(notes).resolve)
     connected = set()
     for note in notes:
         typed = [*(link.target for link in note.links), *note.superseded_by]
         for reference in (*typed, *(mention.target for mention in note.mentions)):
-            if (target := resolver.resolve(reference, note.path)) and target is not note:
+            if (target := resolve(reference, note.path)) and target is not note:
                 connected |= {note.path, target.path}
         if not note.retired:
-            yield from _broken_links(note, resolver)
+            yield from _broken_links(note, resolve)
     for note in notes:
         is_found = note.task or note.anchors or note.path in connected  # The task list leads to a task.
         if note.origin == "vault" and not note.retired and not is_found:
             yield warning("orphan", note, "No link or anchor leads to this note. Add one with `mem update`.")
 
 
-def _broken_links(note: Note, resolver: Resolver) -> Iterator[Finding]:
+def _broken_links(note: Note, resolve: Callable[[str, str], Note | None]) -> Iterator[Finding]:
     written = {mention.target for mention in note.mentions if mention.kind == "wikilink"}
     for link in note.links:
         # Other tools point `related` at any document, which need not be a note.
         loose = note.origin != "vault" and link.type == "related_to"
-        if not loose and link.target not in written and not resolver.resolve(link.target, note.path):
+        if not loose and link.target not in written and not resolve(link.target, note.path):
             yield fault("broken-link", note, f"The {link.type} link to `{link.target}` names no note.")
     for mention in filter(_promises_a_note, note.mentions):
-        if (target := resolver.resolve(mention.target, note.path)) is None:
+        if (target := resolve(mention.target, note.path)) is None:
             yield fault("broken-link", note, f"[[{mention.target}]] names no note.", mention.line)
         elif not _has_heading(target, mention.heading):
             yield warning(

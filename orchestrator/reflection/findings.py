@@ -1,7 +1,6 @@
 """What mem-explore reports: claims, flags on notes that may not be the last word, and checks that fail."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +9,7 @@ from groundwire.base.display import shorten
 from groundwire.memory.notes.dates import today
 from groundwire.memory.notes.note import Note
 from groundwire.memory.rewritten import rewritten
+from groundwire.memory.search.library import Library
 from groundwire.memory.upkeep.findings import anchor_findings
 from groundwire.orchestrator.gating.invariants import as_invariant
 from groundwire.verdicts.comparison.forbidden import Forbidden, can_read, covered, new_violations
@@ -137,9 +137,9 @@ def _bullets(items: list[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
-def flags_for(root: Path, notes: Sequence[Note]) -> list[Flag]:
-    stale = [Flag(finding.id, "stale", f"Stale: {finding.message}") for finding in anchor_findings(root, notes)]
-    changed = rewritten(root, notes)
+def flags_for(library: Library, notes: Sequence[Note]) -> list[Flag]:
+    stale = [Flag(finding.id, "stale", f"Stale: {finding.message}") for finding in anchor_findings(library, notes)]
+    changed = rewritten(library.root, notes)
     stale += (Flag(note.id, "code-changed", str(changed[note.path])) for note in notes if note.path in changed)
     return [*(flag for note in notes for flag in _standing(note, today())), *stale]
 

@@ -185,7 +185,7 @@ def test_the_doctor_names_a_deleted_file_but_no_example_or_renamed_one(repo, ado
     repo.git("mv", "ferry/deck.py", "ferry/hold.py")
     repo.git("rm", "ferry/cafe.py")
     repo.commit()
-    (finding,) = anchor_findings(repo.root, list(library.notes()))
+    (finding,) = anchor_findings(library, list(library.notes()))
     assert "ferry/cafe.py, which was deleted" in finding.message
 
 
