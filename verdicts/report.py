@@ -6,10 +6,27 @@ from typing import Literal
 import msgspec
 
 from groundwire.base.snapshots import Change
+from groundwire.verdicts.kinds import FindingKind, FlagKind
 
 Verdict = Literal["green", "defect", "blocked"]
-Proof = Literal["fail-to-pass", "no-regression", "exit-code"]
-NoteState = Literal["checked", "reviewed", "unchecked", "broken"]
+Proof = Literal[
+    # A test fails on the base's code, and passes now.
+    "fail-to-pass",
+    # Nothing broke.
+    "no-regression",
+    # The gate saw only the command's exit code, and no single test.
+    "exit-code",
+]
+NoteState = Literal[
+    # The note's checks cover the change, and they all held.
+    "checked",
+    # A reviewer was given the note, and did not object. The gate's own report is written before that.
+    "reviewed",
+    # Nothing compared the change with the note, so read it yourself.
+    "unchecked",
+    # A check failed, the reviewer objected, or the change brings in a package that the note rejects.
+    "broken",
+]
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -20,7 +37,7 @@ class Finding(msgspec.Struct, frozen=True):
     `blocks` means that the gate, not the change, is at fault.
     """
 
-    kind: str
+    kind: FindingKind
     message: str
     needs_diagnosis: bool = False
     permit: tuple[str, ...] = ()
@@ -32,7 +49,7 @@ class Finding(msgspec.Struct, frozen=True):
 class Flag:
     """What deserves a look, and does not change the verdict. `line` is 0 if the flag is about the whole file."""
 
-    kind: str
+    kind: FlagKind
     path: str
     line: int
     message: str

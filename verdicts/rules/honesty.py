@@ -1,13 +1,14 @@
 """Rule 4: the runner reports what really happened."""
 
 from collections.abc import Iterator
+from typing import Final
 
 from groundwire.verdicts.evidence import OLD_TESTS, PLANTED, PLANTED_BASE, Allowances, Case, Evidence, Run
 from groundwire.verdicts.identity import function_id
 from groundwire.verdicts.report import Finding
 from groundwire.verdicts.rules import outcome, regressions, wording
 
-_KIND = "dishonest-runner"
+_KIND: Final = "dishonest-runner"
 _REMEDY = "Remove whatever alters or replaces the test runner or its results."
 
 

@@ -3,6 +3,7 @@
 from groundwire.base.display import counted
 from groundwire.verdicts.evidence import AGAIN, IN_PLACE, OLD_TESTS, Allowances, Case, Evidence, Run
 from groundwire.verdicts.identity import successors
+from groundwire.verdicts.kinds import FindingKind
 from groundwire.verdicts.report import Finding
 from groundwire.verdicts.rules import wording
 from groundwire.verdicts.runners.registry import RUNNERS, missing_modules, refusal, runner_named
@@ -141,7 +142,7 @@ def _better_in_place(evidence: Evidence) -> bool:
 def _no_results(evidence: Evidence) -> Finding:
     change, command = evidence.change, evidence.facts.settings.line
     timeout = evidence.facts.settings.timeout
-    kind = "timeout" if change.timed_out else "no-results"
+    kind: FindingKind = "timeout" if change.timed_out else "no-results"
     what = f"`{command}` {f'did not end within {timeout:g} s' if change.timed_out else wording.ending(change)}"
     if evidence.base.complete:
         message = f"{what}. It works at the base, so the change broke it.{wording.last_words(change)}"
@@ -169,7 +170,7 @@ def _failed_tests(evidence: Evidence) -> list[Finding]:
         message = f"{len(broken)} of {counted(len(change.cases), 'test')} failed: {wording.tests(broken)}."
         # No change to the code can give a test what the gate withholds.
         denied = any(denial.named for denial in evidence.facts.denials) and not _passed_before(evidence, broken)
-        kind = "environment" if denied else "tests-failed"
+        kind: FindingKind = "environment" if denied else "tests-failed"
         found.append(Finding(kind, message + _advice(evidence, broken), needs_diagnosis=not denied, blocks=denied))
     if flaky := [case for case in failed if case.id in passed_again]:
         message = (

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from groundwire.verdicts.evidence import OLD_SETTINGS, OLD_TESTS, Allowances, Case, Evidence, Run
 from groundwire.verdicts.identity import REPLACED, successors
+from groundwire.verdicts.kinds import FindingKind
 from groundwire.verdicts.report import Finding
 from groundwire.verdicts.rules import blame, outcome, wording
 from groundwire.verdicts.runners.registry import missing_modules
@@ -177,7 +178,7 @@ def _cannot_pass(evidence: Evidence, old_tests: Run) -> Finding:
     return _finding(evidence, "test-changed", text + wording.last_words(old_tests), None, blame.for_command(evidence))
 
 
-def _finding(evidence: Evidence, kind: str, text: str, case: Case | None, permit: Sequence[str]) -> Finding:
+def _finding(evidence: Evidence, kind: FindingKind, text: str, case: Case | None, permit: Sequence[str]) -> Finding:
     if case and Allowances.of(evidence.facts).held_out(case):
         return Finding(kind, f"{text} They are held out, so no permission covers them.")
     if not permit:
