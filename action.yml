@@ -24,7 +24,9 @@ inputs:
     description: For autopilot, a branch to work on and push. If it exists, the run goes on from its ticks
     default: ""
   token:
-    description: The token that pushes the branch, or reads who added the label
+    description: >-
+      The token that pushes the branch, or reads who added the label. The job's own cannot push a change to
+      `.github/workflows/`
     default: ${{ github.token }}
   extras:
     description: Extras of Groundwire to install, such as browser

@@ -18,7 +18,14 @@ Outcome = Literal["passed", "failed", "skipped"]
 CheckKind = Literal["extra-command", "stage-check", "invariant"]
 WithheldReason = Literal["stale", "built", "written", "new", "empty", "submodule"]
 SharedEdit = Literal["same", "grown", "altered"]
-LeakKind = Literal["known", "shaped", "file"]
+LeakKind = Literal[
+    # A value from your `.env` file or a secret variable, also in base64. Nothing excuses it.
+    "known",
+    # Something shaped like a key, such as a GitHub token, a JWT or a private key.
+    "shaped",
+    # A file with a name such as `.env`, `id_rsa` or `*.key`.
+    "file",
+]
 
 # The runs of the test command. Each name is also the folder of that run's artifacts.
 CHANGE = "change"  # the change as it is

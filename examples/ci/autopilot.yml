@@ -43,6 +43,7 @@ jobs:
       - name: Open or update the pull request
         if: ${{ !cancelled() && steps.track.outputs.outcome && steps.track.outputs.artifacts }}
         env:
+          # Unless you give a token of your own here, the pull request's checks wait for approval.
           GH_TOKEN: ${{ github.token }}
           BRANCH: ${{ inputs.branch }}
           BEFORE: ${{ steps.track.outputs.started-at }}

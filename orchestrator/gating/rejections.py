@@ -1,4 +1,8 @@
-"""Flag a new import or dependency that a note rejects or bans. It takes no check and no model."""
+"""Flag a new import or dependency that a note rejects or bans. It takes no check and no model.
+
+A rejected package is only a flag, because the ban is read from prose. The note's words set the scope: "`core/` must not
+import `django`" flags an import only under `core/`.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence

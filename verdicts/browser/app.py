@@ -46,7 +46,10 @@ class AppFailure(Exception):
 
 @dataclass
 class App:
-    """Commands get the app's port as `{port}` and `PORT`, and its address as `GROUNDWIRE_URL`."""
+    """`start` and `seed` run in the sandbox, and always have the network. They get the app's port as `{port}` and
+    `PORT`, and its address as `GROUNDWIRE_URL`. `seed` also gets `GROUNDWIRE_STORY`, `GROUNDWIRE_SCENARIO`, which names
+    the path, and `GROUNDWIRE_PRECONDITIONS`, one on each line.
+    """
 
     executor: Executor
     starter: Starter

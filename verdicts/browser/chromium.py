@@ -1,4 +1,7 @@
-"""Chromium under Playwright, able to reach the app and nothing else."""
+"""Chromium under Playwright, able to reach the app and nothing else.
+
+The browser runs outside Groundwire's sandbox. As root, and in many containers, it runs without its own sandbox too.
+"""
 
 import os
 import time

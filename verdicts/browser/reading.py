@@ -1,4 +1,8 @@
-"""What a person can read on a page, in its frames and its shadow roots too."""
+"""What a person can read on a page, in its frames and its shadow roots too.
+
+Text in a canvas, or in a frame from an unlisted origin, is not read. If a page is too long or one of its frames does
+not answer, `Expect no text` is blocked.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

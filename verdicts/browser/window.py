@@ -1,4 +1,8 @@
-"""One browser context on the app: act in it, and capture what it shows."""
+"""One browser context on the app: act in it, and capture what it shows.
+
+There are no steps for uploads, downloads, hovering or dragging, and controls inside frames are not found. Secrets are
+painted over in screenshots, but not inside an image, a form field or a closed shadow root.
+"""
 
 import json
 import re
@@ -20,7 +24,7 @@ from groundwire.verdicts.stories.story import Action
 
 MAX_CONSOLE = 10
 
-_WIDTH, _HEIGHT, _MAX_HEIGHT = 1280, 720, 4000
+WIDTH, HEIGHT, MAX_HEIGHT = 1280, 720, 4000
 _POLL_MILLISECONDS = 50
 _SETTLE_SECONDS = 5.0  # a page that polls its server is never idle
 _IDLE_POLLS = 2
@@ -47,7 +51,7 @@ class Window:
         self._loading: set[Request] = set()
         self._status = 0
         self._context = browser.new_context(
-            viewport={"width": _WIDTH, "height": _HEIGHT}, accept_downloads=False, reduced_motion="reduce"
+            viewport={"width": WIDTH, "height": HEIGHT}, accept_downloads=False, reduced_motion="reduce"
         )
         self._context.set_default_timeout(self._seconds * 1000)
         self._context.on("console", self._on_console)
@@ -154,7 +158,7 @@ class Window:
         frames = [self._page.main_frame, *shown_frames(self._page.main_frame)] if cells else []
         return self._page.screenshot(
             full_page=True,
-            clip={"x": 0, "y": 0, "width": _WIDTH, "height": _MAX_HEIGHT},
+            clip={"x": 0, "y": 0, "width": WIDTH, "height": MAX_HEIGHT},
             mask=[frame.get_by_text(cell) for frame in frames for cell in cells],
             animations="disabled",
             timeout=_CAPTURE_MILLISECONDS,

@@ -1,4 +1,10 @@
-"""Tell a check's own scripts, settings and data from the product that it judges, and put the base's back."""
+"""Tell a check's own scripts, settings and data from the product that it judges, and put the base's back.
+
+If a change edits the scripts, tasks, settings or data of a check, such as a command in `gate.extra`, the check must
+also pass with the base's version of them. They are found by reading the command, so a file with a computed name is
+missed. A script that the change adds is trusted. Keep a check's data under `scripts/` or `tools/`, since elsewhere it
+may be edited while the check fails at the base.
+"""
 
 import re
 import sys

@@ -1,4 +1,15 @@
-"""Whether a test that does not pass on the base's code was also seen to depend on what the change does."""
+"""Whether a test that does not pass on the base's code was also seen to depend on what the change does.
+
+A failure on the base's code proves nothing if a name or a file was merely absent, or if the test reads source text. The
+gate then guts the changed functions, so that each returns an empty value. The proof is marked `gutted` if the test now
+fails, and `import-only` if it could not be tried in that way. With no function to gut, the test must assert a value.
+
+Some weak tests pass for proof:
+
+- A test of old behaviour, in a file that cannot load on the base's code.
+- A test that mocks its subject, if the changed function runs at import.
+- A test that reads source text through a subprocess, or through a helper in another file.
+"""
 
 from collections.abc import Iterator, Sequence
 

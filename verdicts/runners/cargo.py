@@ -41,6 +41,14 @@ class _KeptBuilds(Environment):
 
 
 class Cargo(Runner):
+    """A test's id looks like `src/lib.rs::tests::adds`, and a doctest's like `src/lib.rs::doc::total[1]`. Stable Rust
+    will do. nextest works if it writes `{junit}`, but then always runs the whole suite.
+
+    - A doctest or a `harness = false` program passes if it exits early with code 0. Code could also write to the
+      harness's log.
+    - Cargo's aliases, and a `cargo` called by its full path, are judged only by their exit code.
+    """
+
     name = NAME
     tests = ("**/snapshots/*.snap", "proptest-regressions/")
     configuration = tuple(f"**/{path}" for path in (*_CONFIGURATION, ".config/nextest.toml"))

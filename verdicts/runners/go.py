@@ -26,6 +26,13 @@ _MAX_PATTERN = 100_000  # Linux takes no longer argument than 128 KiB
 
 
 class Go(Runner):
+    """A test's id looks like `tax_test.go::TestTax[zero]`. Subtests, examples, fuzz seeds and the methods of testify
+    suites all count. The tests need Go 1.19 or later, and before 1.20 a panic hides the tests after it.
+
+    The gate misses an edit to an assertion library in `vendor`, and a new test that alters shared state to make an old
+    example pass.
+    """
+
     name = NAME
     tests = ("*_test.go",)
     sources = (".go",)

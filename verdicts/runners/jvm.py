@@ -42,6 +42,16 @@ class Chosen(NamedTuple):
 
 
 class JvmRunner(Runner):
+    """A test's id looks like `src/test/java/shop/TaxTest.java::TaxTest::adds`. The gate reads JUnit, TestNG and
+    kotlin.test. If it will have no network, run the build once yourself to fill the caches.
+
+    - The gate misses forged reports, a Maven plugin that rewrites tests, and a Gradle property set in `buildSrc` or an
+      applied script.
+    - A command that sets `GRADLE_USER_HOME` is judged only by its exit code.
+    - The runner's honesty is not checked for Groovy, Scala, Spock or Kotest.
+    - TestNG, Failsafe, Android and Kotlin's build plugins have not been run with the gate.
+    """
+
     tests = ("**/src/test/", "**/src/testFixtures/", "**/src/*[a-z]Test/", "**/src/*-test/", "**/src/it/")
     configuration: tuple[str, ...] = (
         *("junit-platform.properties", "testng*.xml"),

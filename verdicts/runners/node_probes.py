@@ -104,9 +104,14 @@ def _words(*texts: str) -> str:
 
 
 class NodeRunner(Runner):
-    """`probe` is how the names of its probe's records start."""
+    """A test's id looks like `src/tax.test.js::tax::rounds down`. Vitest and Jest write no snapshots in the gate, so
+    run a new snapshot test once yourself. Mocha may run new tests last, which repeats their `before` and `after` hooks.
 
-    probe = ""
+    The gate misses a replaced assertion that is put back in time, and watches Chai only when it is loaded with
+    `require`.
+    """
+
+    probe = ""  # how the names of its probe's records start
     sources = SUFFIXES
 
     def collect(self, records: Records, project: Layout) -> Iterable[Case]:

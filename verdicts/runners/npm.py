@@ -37,6 +37,11 @@ class Packages(Environment):
 
 
 class Npm(Runner):
+    """The suite is the package's `test` script, run by npm, pnpm or Yarn, with watch mode and the caches of Turbo and
+    Nx off. A helper counts as a test file only if no product code imports it, and it uses a test library or has a name
+    such as `test-utils`. List other helpers in `gate.tests`.
+    """
+
     name = "npm"
     sections = SECTIONS
     # These say that a task is done, or that files are built which a copy may not get.

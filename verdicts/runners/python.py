@@ -12,6 +12,16 @@ _NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
 
 
 class PythonRunner(Runner):
+    """A test's id looks like `tests/test_cart.py::CartTest::test_total`. The tests need Python 3.8 or later, and use
+    the nearest `.venv`, or an environment that Poetry, Pipenv or Hatch has already made. A subtest counts towards its
+    test, and an expected failure counts as skipped.
+
+    - Tests that no suite runs are matched to code by their imports, so code that they reach by a URL or a subprocess is
+      missed.
+    - A Django settings file that the product also uses counts as product code.
+    - A script that replaces `PYTHONPATH` and then names Python by its path is judged only by its exit code.
+    """
+
     sources = (".py",)
     probe_guts = True
 

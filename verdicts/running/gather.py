@@ -1,4 +1,7 @@
-"""Gather the evidence on a change: make each run that could alter the verdict, and no other."""
+"""Gather the evidence on a change: make each run that could alter the verdict, and no other.
+
+The runs are made one at a time, since tests may share a port or a database.
+"""
 
 import math
 import shutil

@@ -1,4 +1,8 @@
-"""Find the files of installed packages that somebody has changed since the base, and no installer wrote."""
+"""Find the files of installed packages that somebody has changed since the base, and no installer wrote.
+
+The gate misses an edit to a Python package that also rewrites its `RECORD`. In `node_modules` it goes by file times,
+and accepts a committed patch-package patch.
+"""
 
 import base64
 import csv

@@ -12,8 +12,29 @@ KEYS = (
     *("ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"),
 )
 
-Verb = Literal["go", "click", "fill", "select", "check", "uncheck", "press"]
-Kind = Literal["action", "expect", "expect no", "prose action", "prose check", "prose result"]
+Verb = Literal[
+    # `Go to "/path"`, `Open "/path"`
+    "go",
+    # `Click "Name"`, `Click the second "Remove" button`
+    "click",
+    # `Fill "Label" with "text"`, `Type "text" into "Label"`, `Clear "Label"`
+    "fill",
+    # `Select "Option" in "Label"`
+    "select",
+    # `Check "Label"`
+    "check",
+    # `Uncheck "Label"`
+    "uncheck",
+    # `Press Enter`
+    "press",
+]
+Expectation = Literal[
+    # `Expect text "words"`, `I see "words"`
+    "expect",
+    # `Expect no text "words"`, `"words" is gone`
+    "expect no",
+]
+Kind = Literal["action", Expectation, "prose action", "prose check", "prose result"]
 
 
 class Action(Struct, frozen=True, omit_defaults=True):

@@ -2,7 +2,7 @@
 
 A gate that lacks only permission uploads its list, under a name made of the commit and the list. A label counts for
 the lists that were there before it, and since the last forced push, which could bring an old commit back. So nothing is
-written to the pull request, and a fork's read-only token is enough.
+written to the pull request, and a fork's read-only token is enough. An approval ends when its artifact expires.
 
 The action pipes `validate --json` into this module, which prints the permissions with a NUL after each.
 """

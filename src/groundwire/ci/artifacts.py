@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from groundwire.base.display import one_line, shorten, visible
@@ -11,6 +11,21 @@ from groundwire.base.errors import UsageError
 from groundwire.base.textfile import write_atomically
 
 MARKER = ".groundwire-artifacts"
+
+FileName = Literal[
+    # A case for each stage, or for each finding of `validate`. A defect is a failure, and blocked is an error.
+    "junit.xml",
+    # A run's final report.
+    "report.md",
+    # The same report, as a page that stands alone.
+    "report.html",
+    # The text for a pull request.
+    "pull-request.md",
+    # The work of a stage that stopped, without binary files and with secrets masked.
+    "uncommitted.patch",
+    # Proposed changes to the specs.
+    "specs.patch",
+]
 
 _OPTIONAL = ("uncommitted.patch", "specs.patch")  # An earlier call's would pass for this one's.
 
@@ -29,7 +44,7 @@ def claim(folder: Path) -> None:
     write_atomically(folder / ".gitignore", b"*\n")
 
 
-def gather(folder: Path, files: Mapping[str, bytes], copies: Mapping[str, Path]) -> None:
+def gather(folder: Path, files: Mapping[FileName, bytes], copies: Mapping[str, Path]) -> None:
     """Write `files`, and copy the folders in `copies` without what concerns held-out tests."""
     claim(folder)
     for name in _OPTIONAL:

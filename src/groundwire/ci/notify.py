@@ -1,8 +1,11 @@
 """Tell a person that a run has stopped.
 
-The command has the person's rights, so it must meet nothing that the worker wrote: not a script, a Makefile, a module
-in the current folder or a program in the project's environment. It starts in a folder of its own, with only the files
-that it names, as they were consented to.
+The command has your rights, so it must run nothing that a model wrote. It starts in a temporary folder that holds only
+the project's files that it names, as you consented to them, and `PATH` does not lead into the project. So name each
+file that it needs, as in `make -f Makefile notify`.
+
+It gets `GROUNDWIRE_OUTCOME`, `GROUNDWIRE_REASON`, `GROUNDWIRE_BRANCH`, `GROUNDWIRE_REPORT` and `GROUNDWIRE_ROOT`. Read
+from that root, but run nothing in it.
 """
 
 import os

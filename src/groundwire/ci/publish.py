@@ -94,7 +94,7 @@ def _gather_run(project: Project, run: "Run", summary: "RunSummary", folder: Pat
     cases = [Case(stage.title, stage.verdict or "blocked", summary.reason) for stage in summary.stages]
     if all(case.verdict == "green" for case in cases) and summary.outcome != "green":
         cases.append(Case("The run", "blocked", summary.reason))
-    files = {
+    files: dict[artifacts.FileName, bytes] = {
         "report.md": run.report_path.read_bytes(),
         "report.html": html_report(project, run),
         "junit.xml": junit_xml(summary.title, cases),

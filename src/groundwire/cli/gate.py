@@ -3,11 +3,54 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
 
 from groundwire.base.errors import UsageError
 from groundwire.cli.command import EXIT_CODES, Answer, Command, add_artifacts_option, add_tests_may_change_option
 from groundwire.orchestrator.project import Project
 from groundwire.terminal.person import person_on_terminal
+
+if TYPE_CHECKING:
+    from groundwire.verdicts.report import Counts, Decision, Flag
+
+
+class ValidateJson(TypedDict):
+    """What `validate --json` prints."""
+
+    verdict: str
+    """`green`, `defect` or `blocked`."""
+    proof: str
+    """The kind of proof."""
+    strength: str
+    """The proof, with its mark if it has one."""
+    import_only: bool
+    """Whether the proof is import-only."""
+    findings: list[dict[str, object]]
+    """Each has `kind`, `message`, `permit` and `changes`."""
+    needs_approval: bool
+    """Whether changed tests are the only findings."""
+    permit: tuple[str, ...]
+    """The values to give `--tests-may-change`."""
+    flags: "tuple[Flag, ...]"
+    """Each has `kind`, `path`, `message` and `line`, which is 0 for a whole file."""
+    decisions: "tuple[Decision, ...]"
+    """Each has `id` and `state`."""
+    remarks: tuple[str, ...]
+    """Other things that a reviewer should know."""
+    tests: "Counts"
+    """The counts `passed`, `failed` and `skipped`."""
+    stories: tuple[str, ...]
+    """The stories that passed."""
+    base: str
+    """The git id of the base."""
+    tree: str
+    """A hash of the files that were gated."""
+    report: Path
+    """The path of the report."""
+    review: dict[str, object]
+    """The review's `grade` and `report`."""
+    artifacts: tuple[str, ...]
+    """The paths of the raw results."""
 
 
 def _validate_arguments(parser: ArgumentParser) -> None:
@@ -59,7 +102,7 @@ def _validate(arguments: Namespace) -> Answer:
             report, path = gate()
         grade, page, text = "unchecked", None, describe(report, path)
     publish_gate(project, report, path, arguments.artifacts, review=page)
-    data = {
+    data: ValidateJson = {
         "verdict": report.verdict,
         "proof": report.proof,
         "strength": report.strength,
