@@ -20,9 +20,12 @@ if TYPE_CHECKING:
     from groundwire.modes.shifts.horizontal import HorizontalShift
 
 MAX_NOTES = 5
+"""Notes that are shown at a time."""
 MAX_TOKENS = 1_000
+"""Tokens that those notes share."""
 EXCERPT_TOKENS = 250
 MAX_INFERRED = 3
+"""Notes that can hold one edit by an inferred tie."""
 MAX_INFORMING = 2
 INFORMING_TOKENS = 100
 MAX_AMENDMENTS = 2

@@ -17,6 +17,7 @@ from groundwire.skills.rule_syntax import Header, imports_in, matches, only_impo
 
 MAX_BYTES = 100_000
 MAX_IMPORT_DEPTH = 5
+"""Levels of `@path` imports that are followed from a rule file."""
 MAX_IMPORTS = 200
 MAX_FILES_IN_A_FOLDER = 2000
 

@@ -8,7 +8,16 @@ from groundwire.base.globs import Globs
 from groundwire.base.header import header_span, key_blocks
 from groundwire.memory.notes.markdown import without_blocks
 
-When = Literal["always", "by path", "on request", "manual"]
+When = Literal[
+    # The rule covers the whole project, or the folder that it lies in. Cursor's `alwaysApply` asks for this.
+    "always",
+    # It is sent with a file that matches its `paths`, `globs`, `applyTo` or `fileMatchPattern`.
+    "by path",
+    # The model gets its `description`, and may read the rest. With no description, it is not sent.
+    "on request",
+    # It is never sent. Kiro's `inclusion` can ask for this.
+    "manual",
+]
 
 # Claude Code, Cursor, Copilot and Kiro, in that order.
 _GLOB_KEYS = ("paths", "globs", "applyto", "filematchpattern")

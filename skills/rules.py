@@ -14,8 +14,12 @@ from groundwire.skills.rule_reader import Rule, RuleReader, digest_of
 from groundwire.skills.rule_reader import RuleFile as RuleFile
 
 STANDING_BYTES = 40_000
+"""Bytes of rules for the whole project, besides `specs/RULES.md` and the first file such as `AGENTS.md`. A rule that
+does not fit is only named."""
 SCOPED_BYTES = 16_000
+"""Bytes of rules for particular files that are sent at a time."""
 LONG_BYTES = 2_000
+"""Bytes of a rule for particular files, above which a hook sends only the most relevant sentences."""
 MAX_DESCRIPTION = 200
 
 _LIST_BYTES = 4_000

@@ -10,7 +10,18 @@ from typing import Literal
 from msgspec import Struct
 
 NoteType = Literal["concept", "decision", "context", "entity", "task", "note", "index", "summary"]
-Status = Literal["active", "draft", "archived", "deprecated", "superseded"]
+Status = Literal[
+    # It is in force. So is a record that states no status, or is accepted, amended or superseded only in part.
+    "active",
+    # It is proposed, and agents see it marked as unverified.
+    "draft",
+    # It no longer applies, or the record was rejected or withdrawn.
+    "archived",
+    # It was marked as wrong, or the record says that it is deprecated.
+    "deprecated",
+    # Another note has replaced it, and a search leads to that one.
+    "superseded",
+]
 LinkType = Literal["related_to", "depends_on", "implements", "supersedes", "derived_from", "explains", "blocked_by"]
 Verification = Literal["single-source", "corroborated", "confirmed"]
 Origin = Literal["vault", "adopted", "spec"]
@@ -42,16 +53,23 @@ class Mention(Struct, frozen=True):
 
 
 class Check(Struct, frozen=True):
-    """An executable invariant. It sets one of `forbid`, `pattern`, `never_import` and `run`.
+    """A check has one kind. Every kind but `run` takes `in`, which is one glob or a list, in `.gitignore` syntax.
 
-    `forbid` is a regular expression, and `pattern` is code in ast-grep's syntax. No `paths` means every file.
+    Without `in`, a check covers every file outside `.memory/`. One that cannot be run makes the verdict `blocked`.
     """
 
     forbid: str = ""
+    """A regular expression that must not match in any text, comments included."""
     paths: tuple[str, ...] = ()
+    """The globs of `in`."""
     run: str = ""
+    """A command that must succeed. If it fails at the base too, only a new line of output counts, numbers aside."""
     pattern: str = ""
+    """A forbidden expression or statement, in ast-grep's syntax. It misses a call through an alias. In a Python
+    annotation, `$T | None` misses `list[int] | None`, which needs `list[$T] | None`."""
     never_import: str = ""
+    """A module or path that must not be imported, nor anything inside it. It misses a computed name, an import through
+    a third module, and path aliases other than `@/`, `~/` and `#/`."""
 
     @property
     def kind(self) -> str:
@@ -107,33 +125,54 @@ class Note(Struct, frozen=True, kw_only=True):
     """
 
     id: str
+    """The name that links use. It defaults to the file's name."""
     path: str
     title: str
+    """One line, which defaults to the first heading."""
     digest: str
     origin: Origin = "vault"
     type: NoteType = "note"
+    """The kind of note. By default, its folder decides."""
     status: Status = "active"
+    """Only an active note holds an edit or runs a check."""
     stated_status: str = ""
     verification: Verification = "single-source"
+    """A second run corroborates a note, and a person confirms it."""
     created_at: str = ""
+    """A date, such as `2027-02-01`."""
     updated_at: str = ""
+    """The date from which the note's age is counted."""
     expires: str = ""
+    """The last day of a workaround."""
     tags: tuple[str, ...] = ()
+    """Labels to filter by."""
     aliases: tuple[str, ...] = ()
+    """Other names for the note."""
     anchors: tuple[str, ...] = ()
+    """Each is `file:GLOB`, `symbol:PATH::NAME`, `entity:NAME` or `env:NAME`."""
     links: tuple[Link, ...] = ()
+    """Each has a `type`, and a note as its `target`."""
     superseded_by: tuple[str, ...] = ()
+    """The notes that replace this one."""
     amends: tuple[str, ...] = ()
+    """The notes that this one changes in part."""
     amended_by: tuple[str, ...] = ()
+    """The notes that change this one in part. They are shown with it."""
     mentions: tuple[Mention, ...] = ()
     merge_into: str = ""
+    """The note that this draft joins when it is confirmed."""
     contradicts: tuple[str, ...] = ()
-    demoted: str = ""  # why it was retired
+    """The notes that this one may contradict."""
+    demoted: str = ""
+    """Why it was retired."""
     remarks: str = ""  # the end of `body` that an overlay adds
     task: TaskFields | None = None
     provenance: dict[str, str] = {}
+    """Its `source`, and any other keys."""
     hook: Hook = Hook()
+    """The problem that the note solves, so that a search for the problem finds it."""
     checks: tuple[Check, ...] = ()
+    """Rules that the gate verifies."""
     body: str = ""
     sections: tuple[Section, ...] = ()
     decision: str = ""

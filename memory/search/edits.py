@@ -12,7 +12,16 @@ from groundwire.memory.search.banned import ban_ties
 from groundwire.memory.search.catalog import Card, Catalog, Filters
 from groundwire.memory.search.fulltext import Nearness, weigh_texts
 
-Grip = Literal["declared", "inferred", "informs"]
+Grip = Literal[
+    # A `file:` or `symbol:` anchor covers the file. The note always holds the edit.
+    "declared",
+    # The decision names the file, a comment in the file cites the note (`# see ADR-12`), or the edit uses a name that
+    # the note bans. This is a guess, so the note holds only if it ranks well against the edit.
+    "inferred",
+    # The tie is weaker: an `entity:` anchor, a name in the note's text, or a commit that cites the note. The note may
+    # be shown, and holds nothing.
+    "informs",
+]
 
 # In a sweep, the words of this many files are weighed, and the others go by their ties.
 _FILES_WEIGHED = 12

@@ -23,20 +23,36 @@ from groundwire.memory.search.library import Library
 from groundwire.memory.writing.draft import Flag, WriteResult
 
 Kind = Literal[
+    # A file or value cannot be read, a merge conflict is left, or two notes share an id. This is an error in
+    # `.memory/`, and for any anchor or check.
     "invalid",
+    # A link names no note or heading. A missing note is an error in an active note of `.memory/`.
     "broken-link",
+    # An anchor's file or symbol is gone. This is an error in an active note of `.memory/`.
     "stale-anchor",
+    # Over half of the lines that the note is about are gone since it was last edited or confirmed.
     "code-changed",
+    # A check matches no file.
     "idle-check",
+    # The rule that a check was made from is gone.
     "lost-rule",
+    # An overlay's record is gone. This is an error.
     "stray-overlay",
+    # A write was cut off. The next one finishes it.
     "unfinished-write",
+    # The note repeats another.
     "duplicate",
+    # The note may contradict another.
     "contradiction",
+    # A draft would change or replace another note.
     "proposal",
+    # No link or anchor leads to the note.
     "orphan",
+    # The note is past its `expires` date.
     "expired",
+    # The note has not changed for `memory.stale_days`.
     "old",
+    # A note reads like a business rule, or a spec names code.
     "placement",
 ]
 

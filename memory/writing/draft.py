@@ -8,7 +8,24 @@ from msgspec import Struct
 from groundwire.base.errors import UsageError
 from groundwire.memory.notes.note import Check, Hook, Link, Note, NoteType, Priority, Status, TaskFields, TaskState
 
-Action = Literal["created", "merged", "unchanged", "proposed", "corroborated", "updated", "forgotten", "restored"]
+Action = Literal[
+    # The note is new. A person's is active and confirmed, and an agent's is a draft.
+    "created",
+    # The text was added to a note on the same subject.
+    "merged",
+    # The memory already says this.
+    "unchanged",
+    # An agent would change or replace a note, which stays as it is until a person confirms the draft.
+    "proposed",
+    # An agent has repeated another run's draft.
+    "corroborated",
+    # The note was changed.
+    "updated",
+    # The note was removed, and a copy is in `.groundwire/forgotten/`.
+    "forgotten",
+    # A forgotten note is back.
+    "restored",
+]
 
 ANYTHING = "*"
 

@@ -50,24 +50,34 @@ class FailingCheck(Struct, frozen=True):
 
 
 class Exploration(Struct, frozen=True, kw_only=True):
-    """`notes` are the ids of the current notes and specs in play, and `excerpts` has the text shown for each.
-
-    Only a model's review makes the `verdict` "holds". Without one, notes that code finds no fault by are "unjudged".
-    """
+    """The exit code is 0 whatever was found. A model can add to what code finds, and cannot remove any of it."""
 
     verdict: Verdict
+    """Only a model can say that a proposal `holds`. It is `silent` if no note applies."""
     notes: tuple[str, ...]
+    """The ids of the notes and specs that apply."""
     contradictions: tuple[Claim, ...]
+    """What the proposal goes against. An empty `note` means the rules."""
     confirmed: tuple[Claim, ...]
+    """What a model found it to agree with."""
     uncovered: tuple[str, ...]
+    """The files, symbols and sentences that no note covers."""
     flags: tuple[Flag, ...]
+    """Reasons to doubt a note, such as a stale anchor."""
     course: str
+    """What to do next."""
     failing_checks: tuple[FailingCheck, ...]
+    """The checks that the work tree breaks, old violations included. No `run` check is run."""
     excerpts: dict[str, str]
+    """The text that is shown of each note."""
     rules: str
+    """The rules for the whole project."""
     warnings: tuple[str, ...] = ()
+    """Problems in notes, and why a model gave no review."""
     verification: dict[str, str] = {}
+    """Who vouches for each note."""
     critical: tuple[str, ...] = ()
+    """The notes that have invariants or checks."""
 
 
 def describe_exploration(found: Exploration) -> str:

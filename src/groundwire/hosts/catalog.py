@@ -6,7 +6,27 @@ from msgspec import Struct
 
 from groundwire.base.rule_files import LOADED_BY, Loaded
 
-Moment = Literal["start", "subagent", "prompt", "before tool", "after tool", "after batch", "compacting", "stop", "end"]
+Moment = Literal[
+    # The model gets the invariants, the last handoff, and the rules that the host does not load itself. This is
+    # repeated after a compaction.
+    "start",
+    # A subagent gets the same, and the host's own rule files too.
+    "subagent",
+    # If the subject is new, the model gets the notes on it.
+    "prompt",
+    # An edit is denied once if a note holds it. The rules for the file are added.
+    "before tool",
+    # The call goes into the journal. Codex gives no exit code, so its handoffs list no commands.
+    "after tool",
+    # The reply has ended, so a denied edit may be repeated.
+    "after batch",
+    # A handoff is saved, and notes may be shown again.
+    "compacting",
+    # The gate runs, unless nothing outside `.memory/` has changed or a subagent is still at work. A handoff is saved.
+    "stop",
+    # A handoff is saved.
+    "end",
+]
 
 MOMENTS: dict[str, Moment] = {
     "SessionStart": "start",

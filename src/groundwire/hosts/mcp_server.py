@@ -190,6 +190,7 @@ def work_tree(project: Project, folder: str) -> Project:
 
 
 def build_server(root: Path) -> MCPServer[Any]:
+    """A host may offer these tools to its model only from its second request on."""
     server: MCPServer[Any] = MCPServer("groundwire", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
     tools = Tools(root)
     table: list[tuple[Callable[..., str], ToolAnnotations]] = [

@@ -41,7 +41,10 @@ def read_payload(stream: BinaryIO) -> bytes:
 
 
 def answer(host: Host, payload: bytes, on_failure: Callable[[Exception], None]) -> dict[str, Any] | None:
-    """The JSON to print, if any. A failure at the start or at a stop is also told to the person."""
+    """The JSON to print, if any. A failure at the start or at a stop is also told to the person.
+
+    Inside an outside agent, a hook does nothing: the run that started the agent holds and gates by itself.
+    """
     event = parse_event(host, payload)
     if event is None or _is_idle(event) or os.environ.get(WORKER_VARIABLE):
         return None

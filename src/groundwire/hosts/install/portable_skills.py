@@ -56,7 +56,10 @@ def portable_skills() -> dict[str, Subagent]:
 
 
 def portable_skill(skill: Subagent, mode: Mode, program: Sequence[str]) -> str:
-    """The same for every host, since a project may link their skill folders together."""
+    """The same for every host, since a project may link their skill folders together.
+
+    A copy in `.agents/skills/` overrides the built-in skill only once a person deletes its `generated-by` line.
+    """
     hints = [_BY_NAME.get(skill.name), _BY_RESULT.get(result_name(skill)), _TOOLS, _limit(skill, mode)]
     prompt = _WHOLE_JOBS.get(skill.name, skill.instructions)
     if re.search(r"(?i)\bfinish\b", prompt):
