@@ -42,13 +42,15 @@ def _merge(messages: Any, updates: Sequence[Any]) -> Any:
 
 
 class GraphState(TypedDict, total=False):
+    # A checkpoint holds what was added, and not the whole list again.
     messages: Annotated[list[AnyMessage], DeltaChannel(_merge)]
-    """What the person said and was told. A checkpoint holds what was added, and not the whole list again."""
+    """The person's lines, the accepted replies, and the results of commands."""
     mode: str
+    """The current mode. Pass another one to switch."""
     shifts: list[dict[str, Any]]
-    """Those of this turn."""
+    """The shifts of this turn, each with its `axis`, `subject` and `notes`."""
     conversation: str
-    """The id of the run whose folder holds the model's context."""
+    """The id of the run whose folder holds the model's context. A forked thread gets a new one, with a new budget."""
     heard: int
     """How many of the messages that context has taken in."""
     signal: Signal
@@ -200,7 +202,10 @@ def _signal_of(step: Step, chat: Conversation, turn: Turn) -> Signal:
 
 
 def _question(find: Opener, state: GraphState) -> GraphState:
-    """It runs again from its top once the person has answered, so it has no effect of its own."""
+    """It runs again from its top once the person has answered, so it has no effect of its own.
+
+    Another process can give the answer, if it has the checkpointer and the project's folder.
+    """
     turn = msgspec.convert(state["turn"], Turn)
     given = interrupt(turn.questions[-1].prompt)
     given = given.get("answer") if isinstance(given, dict) else given

@@ -9,7 +9,12 @@ from groundwire.orchestrator.chat.state import Question
 from groundwire.orchestrator.runs.events import Event
 from groundwire.orchestrator.runs.run import Listener
 
-Axis = Literal["horizontal", "vertical"]
+Axis = Literal[
+    # A file, symbol, note, entity or topic is mentioned for the first time, or the model first reads a file.
+    "horizontal",
+    # A sentence proposes, chooses or instructs how to build something. A wish such as "I would love an export" is none.
+    "vertical",
+]
 
 
 class Replied(Event):

@@ -27,6 +27,27 @@ Signal = Literal[
     "done", "exit", "clear",
 ]  # fmt: skip
 
+Fault = Literal[
+    # The reply is empty.
+    "empty",
+    # It holds a tool call that is written as text.
+    "markup",
+    # It cites a note that does not exist.
+    "citation",
+    # In Ask, it holds new code.
+    "code",
+    # In Ask, it asks several questions at once.
+    "questions",
+    # In Ask, it proposes an approach before the model has read the notes that apply.
+    "ungrounded",
+    # In Architect, it holds a patch, or more new code than a sketch needs.
+    "patch",
+    # In Architect, its proposal fails to cite a critical note that applies, or a note that rejects what it proposes.
+    "omission",
+    # In Architect, it leaves a new plan whose open stages lack `kind` or `files`.
+    "plan",
+]
+
 
 class Exchange(Struct, frozen=True):
     """A reply in Architect, and the person's line that it answered. A `remark` explains or amends a proposal."""
@@ -117,7 +138,7 @@ class ChatState(Struct, kw_only=True):
 class Objection(NamedTuple):
     """`fault` completes "the reply ...", for a person. `remedy` tells the model what to do."""
 
-    kind: str
+    kind: Fault
     fault: str
     remedy: str
 

@@ -93,11 +93,12 @@ class MergeResult(Struct, frozen=True, kw_only=True):
 
 
 class TracksResult(Struct, frozen=True):
-    """`tracks` is in the order of the plans. `merge` is None unless it was asked for and a track is green."""
-
     outcome: Outcome
+    """The worst outcome among the tracks and the merge. It sets the exit code."""
     tracks: tuple[RunResult, ...]
+    """One result like `autopilot`'s for each plan, in the order of the plans."""
     merge: MergeResult | None = None
+    """The result of the merge, if one was asked for and a track is green."""
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:

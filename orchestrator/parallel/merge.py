@@ -67,6 +67,7 @@ def gate_together(batch: Batch, plans: Sequence[Plan], run: Run) -> Verdict:
 
 
 def _request(batch: Batch, plans: Sequence[Plan]) -> GateRequest:
+    """The terms of every stage that is open in the user's copy of a plan, so each check must hold at the end too."""
     stages = [stage for plan in plans for stage in plan.open_stages]
     globs = (*batch.job.tests_may_change, *(glob for stage in stages for glob in stage.tests_may_change))
     return GateRequest(

@@ -10,12 +10,20 @@ from typing import NamedTuple
 from groundwire.orchestrator.plans.outline import Item, Remarks
 from groundwire.orchestrator.plans.plan import KINDS
 
+# Each field, and the spellings that stand for it.
 _NAMES = {
+    # The kind of change. A `feature` or a `fix` needs a test that fails without it.
+    # A stage of the kind `check` need not change anything.
     "kind": ("kind",),
+    # The files that the stage is about.
     "files": ("files", "file"),
+    # Existing tests that the stage may edit or remove, as globs or test ids.
     "tests may change": ("testsmaychange", "testmaychange", "teststhatmaychange", "testscanchange"),
+    # Globs of specs or rule files that the stage may edit.
     "specs may change": ("specsmaychange", "specmaychange", "specsthatmaychange", "specscanchange"),
+    # A shell command that must also succeed. It may be a fenced block, which stops at its first failing line.
     "check": ("check", "checks", "checkcommand"),
+    # Stories that the gate also walks through in a browser.
     "story": ("story", "stories"),
 }
 _NAME_BY_SPELLING = {spelling: name for name, spellings in _NAMES.items() for spelling in spellings}

@@ -9,7 +9,23 @@ from msgspec.structs import replace
 
 from groundwire.base.errors import Refusal
 
-Format = Literal["groundwire", "spec-kit", "kiro", "openspec", "superpowers", "bmad", "markdown"]
+Format = Literal[
+    # Each outermost box is a stage.
+    "groundwire",
+    # Tasks start with a number such as `T001`. Each phase is a stage.
+    "spec-kit",
+    # Boxes are numbered `1.`, `2.` and so on. Each is a stage, together with its `2.1` and `2.2`.
+    "kiro",
+    # Boxes are numbered `1.1` under headings, or the file is a change's `tasks.md`. Each heading is a stage.
+    "openspec",
+    # Headings such as `Task 1` have boxes for their steps. Each heading is a stage.
+    "superpowers",
+    # Boxes stand under `Tasks / Subtasks`. Each task is a stage.
+    "bmad",
+    # There are no boxes. Each heading such as `Step 1` is a stage, or else each item of a numbered list of steps.
+    # Such a plan runs only if it is named or marked `active`.
+    "markdown",
+]
 Status = Literal["draft", "active", "completed"]
 
 KINDS = ("feature", "fix", "refactor", "docs", "check")

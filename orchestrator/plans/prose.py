@@ -7,8 +7,26 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-# A `step` is the track's own job. A `change` is one that no test can be asked to show, and "" is a text not understood.
-Act = Literal["feature", "fix", "refactor", "docs", "check", "test", "step", "change", ""]
+Act = Literal[
+    # It starts with a word such as "Add" or "Implement", and needs a test.
+    "feature",
+    # It starts with a word such as "Fix", and needs a test.
+    "fix",
+    # It starts with a word such as "Refactor" or "Rename".
+    "refactor",
+    # It is about documentation, or names only documents.
+    "docs",
+    # It starts with a word such as "Verify", "Run" or "Review", or is a checkpoint.
+    "check",
+    # It only writes tests. If they must fail, or come before all the code, they join the stage that makes them pass.
+    "test",
+    # It is the run's own job, such as "Commit", and joins the stage before.
+    "step",
+    # It starts with a word such as "Update", or is about set-up or types, so no test is demanded.
+    "change",
+    # It was not understood, and demands no test.
+    "",
+]
 
 
 def _words(pattern: str) -> re.Pattern[str]:

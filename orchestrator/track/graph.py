@@ -48,9 +48,13 @@ NEXT = "the row below"
 
 # Each step, and where each of its signals leads. A new row takes its place in the order.
 STEPS: Steps = {
+    # Code takes the plan's next open stage.
     "next_stage": (cycle.next_stage, {"go on": NEXT, "plan done": "finalize"}),
+    # A subagent that only reads finds the relevant files, symbols and notes. Code checks that they exist.
     "prepare": (cycle.prepare, {"go on": NEXT}),
+    # The worker makes the change. If it runs out of turns or time, or keeps repeating a call, that costs a pass.
     "work": (cycle.work, {"go on": NEXT, "deferred": "consult", "question": "consult", "unfinished": "brake"}),
+    # The gate judges the change.
     "validate": (
         heeding(cycle.validate),
         {
@@ -62,6 +66,7 @@ STEPS: Steps = {
             "blocked": "stop",
         },
     ),
+    # The reviewers read the diff, and may send it back. If one of them cannot answer, the run is blocked.
     "review": (
         heeding(review.review),
         {
@@ -73,7 +78,9 @@ STEPS: Steps = {
             "blocked": "stop",
         },
     ),
+    # A subagent drafts notes, if the stage took several passes, needed an answer or had stopped.
     "step_done": (landing.step_done, {"green": NEXT}),
+    # Code makes one commit of the change, the ticked box and the notes. A single task stays uncommitted.
     "commit": (
         heeding(landing.commit),
         {
@@ -85,14 +92,23 @@ STEPS: Steps = {
             "brake": "stop",
         },
     ),
+    # At the end of a plan, a subagent drafts notes and proposes a patch to the specs.
     "finalize": (landing.finalize, {"go on": NEXT}),
+    # Code commits the plan's new status and the last notes.
     "close": (landing.close, {"all done": "end"}),
+    # In an attended run, the worker's questions are put to the person.
     "consult": (cycle.consult, {"answered": "work", "go on": "validate", "question": "stop"}),
+    # The person rules on an objection that the worker disputed, and that the reviewer made again.
     "settle": (disputes.settle, {"answered": "work", "regate": "validate", "question": "stop"}),
+    # In an attended run, the person is asked whether an old test may change.
     "permit": (cycle.permit, {"regate": "validate", "failing tests": "brake", "remedy known": "brake"}),
+    # After a failed pass, code checks whether the stage has passes left.
     "brake": (cycle.brake, {"failing tests": "diagnose", "go on": "work", "brake": "post_mortem"}),
+    # A subagent whose edits do not last looks for the file and line that make a test fail. With none, the run stops.
     "diagnose": (cycle.diagnose, {"go on": "work", "inconclusive": "stop"}),
+    # A subagent drafts notes on a stage that used up its passes.
     "post_mortem": (landing.step_done, {"brake": NEXT}),
+    # The work stays in the tree. Unless a gate or a review was blocked, a task in the memory says what is needed.
     "stop": (landing.stop, dict.fromkeys(("question", "blocked", "brake", "inconclusive"), "end")),
 }
 

@@ -97,7 +97,7 @@ _OWN = {
     "grill": Slash("[IDEA]", "Be questioned until an approach is agreed", partial(_call_skill, "grill")),
     "story": Slash("[TEXT]", "Write a user story in specs/stories/", partial(_call_skill, "story")),
     "blueprint": Slash("[TEXT]", "Write or amend a plan in plans/", partial(_call_skill, "blueprint")),
-    "mem-explore": Slash("[TEXT]", "The brake: set recent proposals against the memory", memory.mem_explore),
+    "mem-explore": Slash("[TEXT]", "Test recent proposals against the decisions", memory.mem_explore),
     "mem": Slash("[TEXT]", "Record a note through the write gate", memory.mem),
     "keep": Slash("", "Offer what you decided or corrected here as draft notes", memory.keep_decisions),
     "work": Slash("[TASK]", "Take a task or the next stage through the gate, attended", track.work),
@@ -117,7 +117,7 @@ _OWN = {
     "model": Slash("[NAME]", "Show the models, or switch one for this conversation", model.model),
     "compact": Slash("", "Shorten the context; rules and invariants stay whole", _compact),
     "cost": Slash("", "Show tokens, money and the size of the context", _cost),
-    "clear": Slash("", "Start afresh", lambda chat, line: "clear"),
+    "clear": Slash("", "Start a new conversation", lambda chat, line: "clear"),
     "help": Slash("", "Show this list", _help),
     "exit": Slash("", "Leave; `groundwire chat --continue` comes back", lambda chat, line: "exit"),
 }

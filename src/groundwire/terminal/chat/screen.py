@@ -23,6 +23,7 @@ class ShiftLog:
         self._write("")
 
     def append(self, shift: Shifted, turn: int) -> None:
+        """`--events FILE` appends one JSON line for each shift. Its `turn` counts this process's input lines from 1."""
         self._write(json.dumps({"event": "shift", "axis": shift.axis, "turn": turn, "notes": shift.notes}) + "\n")
 
     def _write(self, text: str) -> None:
