@@ -26,14 +26,19 @@ class Mode(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     name: str
     description: Annotated[str, Meta(min_length=1, max_length=1024)]
+    """One line for people."""
     instructions: str = ""
+    """Text for the model."""
     tools: tuple[str, ...]
+    """The tools that it may call. A mode that edits or runs commands needs `ground`."""
     writable: tuple[str, ...] = ()
+    """Globs that may be written, as in `.gitignore`."""
     protected: tuple[str, ...] = ()
     """Exceptions to `writable`."""
     grantable: tuple[str, ...] = ()
-    """Closed until a stage or a skill opens a part of it. Nothing else can be opened."""
+    """Globs that stay closed until a stage or a skill opens a part of them. Nothing else can be opened."""
     version: Annotated[int, Meta(ge=1)] = FORMAT_VERSION
+    """The version of the file's format."""
 
 
 @cache

@@ -1,4 +1,8 @@
-"""What one agent may call, read and write: its mode, narrowed by the project and opened by its stage or skill."""
+"""What one agent may call, read and write: its mode, narrowed by the project and opened by its stage or skill.
+
+No mode can write decision records, the running plan, hidden paths or anything outside the project, even through a
+symlink. What a mode says of `AGENTS.md` holds for every agent's rule files.
+"""
 
 import copy
 import posixpath

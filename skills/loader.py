@@ -1,4 +1,13 @@
-"""Skills are `SKILL.md` files: the built-in ones, and a project's own, which win by name."""
+"""Skills are `SKILL.md` files: the built-in ones, and a project's own, which win by name.
+
+`.agents/skills/NAME/SKILL.md` is in the Agent Skills format, and needs a `description`. Under `metadata`, `mode` limits
+the skill (`architect` by default), `writes` opens some of that mode's `grantable` globs, and `result: lessons` makes it
+draft notes. A skill joins the conversation until you switch mode. One with a shell or a `result` runs in a fresh
+context instead, and the gate runs if it changed a file.
+
+A skill with a built-in's name replaces its instructions and keeps the fields that it leaves out. The checks in code
+stay, and so do the chat's `/prime`, `/handoff` and `/autopilot`. To replace `review`, state `result: objections`.
+"""
 
 import re
 from collections.abc import Callable

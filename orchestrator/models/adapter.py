@@ -1,4 +1,10 @@
-"""A LangChain chat model, bare or wrapped, through its public interface."""
+"""A LangChain chat model, bare or wrapped, through its public interface.
+
+Build a model object with `max_retries=0`, or its retries multiply with Groundwire's. Wrappers such as `with_fallbacks`
+and `bind` are kept, and bound tools are offered in every mode, but only those that the provider runs itself will work.
+An object has no prices, so `limits.money` does not count it. A plain `ChatOpenAI` drops `reasoning_content`, so name a
+server that needs that field in the settings instead.
+"""
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Ask a chat model once: one deadline, one layer of retries, one form of reply and of failure."""
+"""Ask a chat model once: one deadline, one layer of retries, one form of reply and of failure.
+
+Pauses between attempts double, unless the server names a wait. A request that is too long makes the conversation
+compact, and any other failure blocks the run once its attempts or its time are spent. Failed replies count against the
+budget.
+"""
 
 import contextvars
 import random

@@ -1,4 +1,8 @@
-"""What a request costs: by the settings' prices, or else by the list that genai-prices ships."""
+"""What a request costs: by the settings' prices, or else by the list that genai-prices ships.
+
+List prices are looked up by the server's address. At an unknown address, only closed models such as Claude, GPT and
+Gemini get their maker's price, so a model that you serve yourself has none.
+"""
 
 import re
 from contextlib import suppress

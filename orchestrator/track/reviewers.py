@@ -12,7 +12,13 @@ from groundwire.skills.subagent import Subagent
 
 
 class Change(BaseModel, frozen=True):
-    """A stage's work, which the gate has found green. `files` are relative to the root, with both names of a rename."""
+    """A stage's work, which the gate has found green. `files` are relative to the root, with both names of a rename.
+
+    Each of your `reviewers` is a plain function that takes a `Change` and returns strings, or a `Subagent` that
+    finishes with a list of `objections`. A subagent gets the task and the start of the diff, can read the rest, and is
+    not told what the worker said. Objections need no quotation and cannot be disputed. A reviewer that raises, changes
+    a file or runs into a limit blocks the run. With a checkpointer, a function may call `interrupt` to ask a person.
+    """
 
     task: str
     diff: str

@@ -1,4 +1,9 @@
-"""The tools of the MCP servers that the settings name. A model's call takes the same path as one of a user's tool."""
+"""The tools of the MCP servers that the settings name. A model's call takes the same path as one of a user's tool.
+
+A server runs outside the sandbox with your rights, so it can read hidden files, and nobody is asked about each call.
+Its forbidden writes to the project are undone, but the tools that you list under `read` are not checked. Prefer a
+program outside the project, because a launcher such as `npx` or `uv run` can pick up code that the worker wrote.
+"""
 
 import asyncio
 import concurrent.futures

@@ -35,7 +35,10 @@ _CLEAN_UP_SECONDS = 5
 
 @dataclass(frozen=True)
 class UserTool(Tool):
-    """It runs in the program's process, outside the sandbox. What it raises goes to the model."""
+    """It runs in the program's process, outside the sandbox. What it raises goes to the model.
+
+    With no declared effect, it is trusted to read in a subagent that only reads, and audited in any other.
+    """
 
     @cached_property
     def parameters(self) -> Json:

@@ -1,4 +1,9 @@
-"""Which commands need no question. Whatever the shell could read in another way than this does, a person is asked."""
+"""Which commands need no question. Whatever the shell could read in another way than this does, a person is asked.
+
+A prefix in `workspace.approved` matches whole words, and each command of a list or a pipe must be covered. A line with
+a variable, a substitution, `&` or a redirect to or from a file always needs approval. If the sandbox is broken, no
+prefix counts.
+"""
 
 import re
 import shlex

@@ -1,4 +1,7 @@
-"""Search the project's text with git, and show the hits as the model would read them."""
+"""Search the project's text with git, and show the hits as the model would read them.
+
+The `search` tool skips UTF-16 files, and finds only ASCII text in other legacy encodings.
+"""
 
 import os
 import re

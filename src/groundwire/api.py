@@ -4,6 +4,15 @@
 either with its own `default`; left out, the settings decide. `on_progress` gets each line of progress.
 Bad input raises `UsageError` before anything is changed. A defect, a question or a provider's failure is not raised,
 but comes back as the result's `outcome`. Results are frozen pydantic models.
+
+`tools` are LangChain tools, which run in your process, outside the sandbox. The `effect` in a tool's metadata says who
+gets it: every subagent for `read`, and otherwise the worker, if its mode can edit files (`write`), has a shell (`run`)
+or can do either (no effect). Changes that the mode forbids are undone, but a `read` tool is trusted, and only it is
+repeated when a run resumes.
+
+A tool gets your config and callbacks, but not LangGraph's runtime `context` or store. Its output is masked and cut like
+a command's, and images are left out. Calling `interrupt()` or returning a `Command` blocks the run. An async tool is
+cancelled with the run or after `limits.command_seconds`. A sync tool cannot be stopped, so give it a time-out.
 """
 
 import os
@@ -112,7 +121,8 @@ def track_graph(
 
     A run keeps its progress in its own folder, so the same input goes on in any process, as does `invoke(None, config)`
     with a checkpointer. That folder overrules the checkpoint: editing the state cannot skip the gate, and replaying an
-    old checkpoint rewinds nothing.
+    old checkpoint rewinds nothing. Set `LANGGRAPH_STRICT_MSGPACK=true` to end LangGraph's warning about restoring a
+    `RunResult` or a `GateResult`: it then takes the allowed types from your state's schema.
     """
     from groundwire.orchestrator.track.call import Call
     from groundwire.orchestrator.track.graph import build_track

@@ -1,4 +1,11 @@
-"""Check the project after a command, and undo what the mode forbids."""
+"""Check the project after a command, and undo what the mode forbids.
+
+Without an overlay, a command writes to the project and is audited afterwards, which is slower. A forbidden change is
+undone and kept for `groundwire restore`, except inside caches and environments. Only Landlock lets the audit tell your
+edits from the command's. Elsewhere, a file that you add meanwhile can be committed, and your edit to a protected file
+is undone and kept. With no sandbox, changes to git's state are undone too, and the kept file `dot-git/refs.txt` lists
+any dropped commits.
+"""
 
 import fcntl
 import json

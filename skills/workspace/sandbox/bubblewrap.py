@@ -1,4 +1,7 @@
-"""Confine a command with bubblewrap."""
+"""Confine a command with bubblewrap.
+
+It needs Linux, `bwrap`, and the right to make user namespaces, which containers and stock Ubuntu often lack.
+"""
 
 import os
 import re

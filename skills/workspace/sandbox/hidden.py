@@ -1,4 +1,9 @@
-"""Find the files of a checkout that no command may see, and notice new ones without listing it again."""
+"""Find the files of a checkout that no command may see, and notice new ones without listing it again.
+
+The model and its commands cannot read secret files, or the paths in `workspace.hidden` and `gate.holdout`, even in
+git's history. Templates such as `.env.example` are not hidden. Commands can still read a certificate that holds no key,
+and a committed file with a secret's name in a folder of tests.
+"""
 
 import os
 import re
@@ -37,10 +42,7 @@ class _Folder(NamedTuple):
 
 
 class HiddenFiles:
-    """`globs` are the project's own hidden paths, and `readable` those that a person has opened to commands.
-
-    Two kinds of file with a secret's name are no secret: a certificate with no key, and a committed test fixture.
-    """
+    """`globs` are the project's own hidden paths, and `readable` those that a person has opened to commands."""
 
     def __init__(self, root: Path, globs: Sequence[str], readable: Sequence[str]) -> None:
         self.root = root

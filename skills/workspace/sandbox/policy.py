@@ -105,8 +105,11 @@ class Backend(Protocol):
 
 def without_mounts(policy: Policy) -> Policy:
     """Restate a policy for a back end that cannot mount: what it replaces is hidden, and links lead to the stand-in.
-
     The result has only real paths, and no rule of it has a source.
+
+    Under Landlock and Seatbelt, `/tmp` is closed, and `HOME` and `TMPDIR` lead to private folders, so Java needs
+    `-Duser.home="$HOME" -Djava.io.tmpdir="$TMPDIR"`. Package caches start empty, and a hidden file's size and dates are
+    visible. With the network off, a command cannot reach even a server that it started.
     """
     git = replaced_in_git(policy.rules)
     # The index holds only names and ids, so the real one will do.

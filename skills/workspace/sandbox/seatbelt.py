@@ -1,4 +1,8 @@
-"""Confine a command with Seatbelt, the sandbox of macOS."""
+"""Confine a command with Seatbelt, the sandbox of macOS.
+
+It needs macOS. Opening a hidden file fails, where the other back ends show it as empty. A process that detaches itself
+can outlive its command, though it stays confined.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""A command writes to an overlay of the project. Afterwards, code decides which of its writes land."""
+"""A command writes to an overlay of the project. Afterwards, code decides which of its writes land.
+
+With bubblewrap on Linux 5.13 or later, in a project that you own on a local disk, a command writes to an overlay. When
+it ends, the permitted writes move into the project. A file that you wrote meanwhile stays as you have it.
+"""
 
 import fcntl
 import os

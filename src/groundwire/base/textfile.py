@@ -1,4 +1,8 @@
-"""Turn bytes into text that gives the same bytes back, and replace files atomically."""
+"""Turn bytes into text that gives the same bytes back, and replace files atomically.
+
+An edit keeps a file's encoding and line ends. If a file is not UTF-8 and declares no encoding, the guess can be wrong,
+so declare it or save the file as UTF-8.
+"""
 
 import os
 from pathlib import Path

@@ -1,4 +1,9 @@
-"""What the person has consented to for one repository. The record is kept outside it, so no clone brings one."""
+"""What the person has consented to for one repository. The record is kept outside it, so no clone brings one.
+
+Consent holds for one repository and its worktrees, and a new or changed value needs it again. If a value names a script
+or a link in the project, its content or target is part of the consent, even in your own file. The record is under
+`$XDG_STATE_HOME/groundwire/trust/`.
+"""
 
 import os
 from collections.abc import Iterable, Mapping

@@ -89,6 +89,10 @@ class TracksSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """In `[models]`, NAME is `default`, `chat` or a skill's name. `gate.suites[]` stands for each `[[gate.suites]]`
+    table. A key with no default is empty or off.
+    """
+
     version: Count = FORMAT_VERSION
     """The version of the file's format."""
     models: dict[str, str | ModelSettings] = {}

@@ -33,13 +33,15 @@ class Prices(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str
-    """`PROVIDER:MODEL`, or `acp:COMMAND` for an outside agent."""
+    """`PROVIDER:MODEL`, or `acp:COMMAND` for an outside agent. An entry with only this can be a plain string."""
     max_output: Annotated[int, Meta(ge=1)] | None = None
     """The most tokens in one reply. Left out, the server decides. Anthropic is asked for up to 32,000, or for 8,192 if
     the name is not Claude's.
     """
     context_window: Annotated[int, Meta(ge=1024)] | None = None
-    """The size in tokens that a conversation is kept within. Left out, it is LangChain's figure, or else 128,000."""
+    """The size in tokens that a conversation is kept within. Left out, it is LangChain's figure, or else 128,000. For
+    Ollama it is 32,768.
+    """
     reasoning: Effort | Annotated[int, Meta(ge=1024)] | None = None
     """An effort: `none`, `minimal`, `low`, `medium`, `high`, `xhigh` or `max`. Claude up to 4.6 also takes a number of
     thinking tokens, from 1,024. Anthropic reads `none` as the model's default.
@@ -51,7 +53,9 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     get it.
     """
     key_command: Annotated[str, Meta(pattern=r"\S")] | None = None
-    """A program that prints the key."""
+    """A program that prints the key. It runs in your home folder with no shell and no sandbox, and again whenever the
+    server refuses the key.
+    """
     api: Api | None = None
     """`responses` or `chat_completions`, for `openai` and `azure_openai`. Left out, it follows the server."""
     headers: dict[str, str] = {}

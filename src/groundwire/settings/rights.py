@@ -34,24 +34,35 @@ def _may_unhide(glob: str) -> bool:
     return bool(re.search(r"(?<!\[)!", glob))
 
 
+def _is_set(value: object, _own: Settings) -> bool:
+    return bool(value)
+
+
 # key: whether an item widens
 LISTS: dict[str, Callable[[str], bool]] = {
     "sandbox.env": bool,
     "sandbox.readable": bool,
     "sandbox.writable": bool,
+    # For an exception, written with `!`
     "workspace.hidden": _may_unhide,
     "workspace.approved": bool,
+    # For an exception, written with `!`
     "gate.holdout": _may_unhide,
+    # For a path outside the project
     "memory.sources": _leads_outside,
 }
 # key: whether a value widens, given the person's own settings
 VALUES: dict[str, Callable[[Any, Settings], bool]] = {
+    # If it is false
     "sandbox.enabled": lambda value, own: not value,
+    # If your own file turns the network off
     "sandbox.network": lambda value, own: value and not own.sandbox.network,
+    # If it is above the limit in your own file
     "limits.money": lambda value, own: bool(value and own.limits.money and value > own.limits.money),
+    # If your own file turns the network off
     "gate.e2e.start": lambda value, own: bool(value) and not own.sandbox.network,  # An app always has the network.
-    "runs.notify": lambda value, own: bool(value),
-    "gate.e2e.browser": lambda value, own: bool(value),
+    "runs.notify": _is_set,
+    "gate.e2e.browser": _is_set,
 }
 
 
@@ -68,6 +79,9 @@ def rights_of(settings: Settings, personal: Settings) -> list[Right]:
 
 
 def _model_rights(skill: str, model: str | ModelSettings) -> Iterator[Right]:
+    """For an outside agent, some providers, a `key_variable`, a `key_command`, or a header that reads a variable. Also
+    for `base_url`, `headers` and `extra_body`, unless the server is on this machine and gets no key.
+    """
     spec = ModelSettings(name=model) if isinstance(model, str) else model
     if spec.provider == "acp":
         yield Right(f"models.{skill}", f"acp:{spec.model}")

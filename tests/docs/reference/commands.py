@@ -18,8 +18,18 @@ def argument(action):
 
 
 def page():
+    """An option that several commands share is explained under the first."""
+    explained = {}
     for name, (_, summary) in COMMANDS.items():
         yield f"## {name}\n\n{summary}."
         actions = [a for a in load(name)[1]._actions if a.dest not in ("help", "json", "debug") and a.help != SUPPRESS]
-        if actions:
-            yield table(["Argument", "Meaning"], map(argument, actions))
+        rows, shared = [], {}
+        for row in map(argument, actions):
+            if row[0].startswith("`--") and (first := explained.setdefault(row, name)) != name:
+                shared.setdefault(first, []).append(row[0].split()[0].rstrip("`") + "`")
+            else:
+                rows.append(row)
+        if rows:
+            yield table(["Argument", "Meaning"], rows)
+        for first, options in shared.items():
+            yield f"It takes {', '.join(options)} as [{first}](#{first.replace(' ', '-')}) does."

@@ -1,4 +1,10 @@
-"""Confine a command with Landlock, which needs no user namespace."""
+"""Confine a command with Landlock, which needs no user namespace.
+
+It needs Linux 6.2 or later, on x86-64 or ARM64. A command can see the names in a hidden folder and other processes'
+command lines, can change files' dates, and shares `/dev/shm`. It cannot open a pseudo-terminal, set extended attributes
+or, before Landlock 9, use a named Unix socket. In a folder that holds something protected, such as the root, one
+command can use only a few dozen new files.
+"""
 
 import marshal
 import os
