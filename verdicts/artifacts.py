@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -30,7 +30,7 @@ _SHORTEST = 8  # Less than this turns up by chance.
 _LONGEST_PIECE = 240
 
 
-class Observation(msgspec.Struct, frozen=True):
+class Observation(msgspec.Struct, frozen=True, gc=False):
     """The fields of a `Case` that only a probe can give. `id` is empty where the runner can tell it from the node."""
 
     file: str
@@ -92,16 +92,20 @@ def _merged(parts: Sequence[Observations]) -> Observations | None:
     )
 
 
-def _with_observations(cases: Iterable[Case], observations: Observations) -> list[Case]:
-    """Add to each reported test what was seen of it."""
-    nodes = {seen.id or runner_named(seen.runner).junit_id(node): node for node, seen in observations.tests.items()}
-    found = []
+def _nodes_by_id(observations: Observations) -> dict[str, str]:
+    return {seen.id or runner_named(seen.runner).junit_id(node): node for node, seen in observations.tests.items()}
+
+
+def _with_observations(cases: Iterable[Case], observations: Observations, files: Mapping[str, str]) -> list[Case]:
+    """Add to each reported test what was seen of it, or else its file."""
+    nodes, found = _nodes_by_id(observations), []
     for case in cases:
         if node := nodes.get(case.id):
             seen = asdict(observations.tests[node])
             seen["id"], seen["node"] = case.id, node
-            case = replace(case, **seen)
-        found.append(case)
+            found.append(replace(case, **seen))
+        else:
+            found.append(replace(case, file=files.get(case.id, "")))
     return found
 
 
@@ -161,11 +165,12 @@ def save_tests(
     documents = [document for each in results for document in each.documents]
     roots = [root for each in results for root in each.roots]
     observations = _merged([each.observations for each in results if each.observations])
-    cases = _with_observations(
-        (case for root in roots for case in junit.cases_in(root)), observations or Observations()
-    )
-    files = {case.id: file for case in cases if not case.node and (file := file_of(case))}
-    secret = {case.id for case in cases if holdout.matches(files.get(case.id, case.file))}
+    cases = [case for root in roots for case in junit.cases_in(root)]
+    seen = observations or Observations()
+    known = {each: seen.tests[node].file for each, node in _nodes_by_id(seen).items()}
+    files = {case.id: file for case in cases if case.id not in known and (file := file_of(case))}
+    known |= files
+    secret = {case.id for case in cases if holdout.matches(known.get(case.id, case.file))}
     failed = {case.id for case in cases if case.outcome == "failed"}
     if failed & secret or (not cases and _may_reveal(ending, output, holdout)):
         output = _WITHHELD
@@ -196,7 +201,7 @@ def _run(ended: bytes, seen: bytes | None, results: tuple[bytes, ...]) -> Run:
     ending = msgspec.json.decode(ended, type=Ending)
     observations = Observations() if seen is None else msgspec.json.decode(seen, type=Observations)
     cases, problem = _results(results) if ending.expects_results else ([], "")
-    cases = _with_observations((replace(case, file=ending.files.get(case.id, "")) for case in cases), observations)
+    cases = _with_observations(cases, observations, ending.files)
     return Run(
         exit_code=ending.exit_code,
         timed_out=ending.timed_out,

@@ -42,7 +42,7 @@ GUTTED = "gutted"  # the new tests, with the changed functions doing nothing
 CANNOT_START = (126, 127)  # the shell's codes for "not executable" and "not found"
 
 
-class Case(Struct, frozen=True):
+class Case(Struct, frozen=True, gc=False):
     """One test's result. `runner` and `node`, its id there, are known only if a probe saw the test run.
 
     `raised` is whether the test was seen to raise, whatever was reported. `retried` is whether the runner needed more

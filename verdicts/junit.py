@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from groundwire.verdicts.evidence import Case, Outcome
 from groundwire.verdicts.runners.registry import RUNNERS
+from groundwire.verdicts.runners.runner import Runner
 
 MAX_BYTES = 128_000_000
 MAX_DEPTH = 100
@@ -19,10 +20,12 @@ _SUITES = ("testsuites", "testsuite")
 _RETRIES = ("flakyFailure", "flakyError")
 _NOT_RUN = ("skipped", "notrun", "disabled", "pending")
 # Some runners leave terminal colours in a failure's text, which XML forbids.
-_CONTROLS = re.compile(rb"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+_CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Attributes that the gate writes itself.
 _FOLDER, _SUITE, _ID, _WHOLE = (f"groundwire-{name}" for name in ("folder", "suite", "id", "whole-file"))
+_DIALECTS = [runner.read_case for runner in RUNNERS if type(runner).read_case is not Runner.read_case]
 _BEST_FIRST = {"passed": 0, "skipped": 1, "failed": 2}
 _QUOTED = re.compile(r"""(["'`])(.+?)\1""")
 _DEFINED = re.compile(r"\b(?:def|fn|func|fun|void)\s+(\w+)")
@@ -38,35 +41,35 @@ def parse(content: bytes) -> Element:
     if len(content) > MAX_BYTES:
         raise BadResults(f"is larger than {MAX_BYTES:,} bytes")
     if b"\0" not in content[:4]:  # UTF-16 is full of NUL bytes
-        content = _CONTROLS.sub(b"", content).lstrip()
+        content = _COLOUR.sub(b"", content).translate(None, _CONTROLS).lstrip()
     try:
         root = ElementTree.fromstring(content, ElementTree.XMLParser(target=_Builder()))
     except BadResults:
         raise
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise BadResults(f"is not well-formed XML ({error})") from None
+    _drop_namespaces(root)
     if root.tag not in _SUITES:
         raise BadResults(f"is not JUnit XML: it starts with <{root.tag}>")
     return root
 
 
 class _Builder(ElementTree.TreeBuilder):
-    """Drops namespaces, and refuses what could exhaust memory or the stack."""
-
-    _depth = 0
-
     def doctype(self, *_: object) -> None:
+        """Its entities could exhaust the memory."""
         raise BadResults("declares a DOCTYPE, which JUnit XML never needs")
 
-    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise BadResults(f"nests deeper than {MAX_DEPTH} levels")
-        return super().start(tag.rpartition("}")[2], attributes)
 
-    def end(self, tag: str, /) -> Element:
-        self._depth -= 1
-        return super().end(tag.rpartition("}")[2])
+def _drop_namespaces(root: Element) -> None:
+    """Going level by level, it also refuses a depth that would exhaust the stack of the other readers."""
+    level = [root]
+    for _ in range(MAX_DEPTH):
+        for element in level:
+            if "}" in element.tag:
+                element.tag = element.tag.rpartition("}")[2]
+        if not (level := [child for element in level if len(element) for child in element]):
+            return
+    raise BadResults(f"nests deeper than {MAX_DEPTH} levels")
 
 
 def rewrite(root: Element, clean: Callable[[str], str]) -> None:
@@ -191,8 +194,8 @@ def _case(element: Element, suites: tuple[str, ...], suite_file: str) -> Case:
     )
     if own := element.get(_ID):
         return replace(case, id=own, whole_file=_WHOLE in element.attrib)
-    for runner in RUNNERS:
-        case = runner.read_case(case, element, suites)
+    for correct in _DIALECTS:
+        case = correct(case, element, suites)
     return case
 
 

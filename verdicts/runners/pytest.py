@@ -110,9 +110,9 @@ class Pytest(PythonRunner):
 
     def junit_id(self, node: str) -> str:
         address, bracket, parameters = node.partition("[")
-        path, *names = address.split("::")
-        *groups, name = path.replace("/", ".").removesuffix(".py"), *names
-        return "::".join(filter(None, (".".join(groups), name + bracket + parameters)))
+        path, joint, names = address.partition("::")
+        group, joint, name = f"{path.replace('/', '.').removesuffix('.py')}{joint}{names}".rpartition("::")
+        return f"{group.replace('::', '.')}{joint if group else ''}{name}{bracket}{parameters}"
 
     def is_inline(self, case: Case) -> bool:
         """A doctest is named by the dotted path of its owner, or by its text file."""

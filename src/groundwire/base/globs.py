@@ -36,6 +36,8 @@ class Globs:
 
     def matches(self, path: str) -> bool:
         """Whether the patterns cover `path`. End a folder's path with a slash."""
+        if not self.patterns:
+            return False
         if self._ignore_case:
             path = _fold(path)
         path = path.removeprefix("./")

@@ -79,7 +79,7 @@ class Masker:
     def for_batch(self) -> Callable[[str], str]:
         """The same for many short texts. It reads the process's variables only once, at the first text."""
         known = cache(self._known)
-        return lru_cache(maxsize=256)(lambda text: _without(text, _spans(text, known())))
+        return lru_cache(maxsize=256)(lambda text: _without(text, spans) if (spans := _spans(text, known())) else text)
 
     def spans(self, text: str) -> list[Span]:
         """Where the secrets are, in order and without overlap."""
