@@ -1,4 +1,7 @@
-"""The drift evaluation: `python -m benchmarks.drift --model provider:name`, or `--reach` with no model."""
+"""The drift evaluation: `python -m benchmarks.drift --model provider:name`, or `--reach` with no model.
+
+benchmarks/drift/README.md has the method.
+"""
 
 import argparse
 import sys
