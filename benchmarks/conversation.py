@@ -1,6 +1,12 @@
 """A long scripted conversation: what survives compaction, and how much of what is sent is grounding.
 
 python -m benchmarks.conversation [--turns 200] [--window 10000] [--cost]
+
+The project has one rule and ten invariants, and all must be in the last request word for word. Invariants are never
+dropped, so more of them or a smaller window raise grounding's share.
+
+`--cost` gives the median CPU time of a turn in the first and the last tenth of the conversation. It grows in
+`chat_graph`, here with `InMemorySaver`, because LangGraph loads a thread's `messages` at each invocation.
 """
 
 import argparse

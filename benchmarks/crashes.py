@@ -5,6 +5,8 @@ and runs the same command again. Every fourth kill is aimed instead at the momen
 That command writes many files, and deletes an ignored one that must be kept.
 The model libraries are loaded before the fork, so no kill is spent on start-up.
 The model is a function of its request, so it answers a repeated request the same way.
+A trial passes if it ends with the undisturbed run's code and commits, repeats no request but the one in flight, and
+leaves no process.
 """
 
 import contextlib

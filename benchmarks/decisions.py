@@ -8,9 +8,17 @@ Each commit is replayed on its parent as one conversation of Claude Code's hooks
 lines that it added to each source file are an edit. Citations and comment lines are taken out of both. A label is a
 line such as {"commit": "...", "cited": "docs/adr/0007-queues.md"}, and an ordinary commit cites nothing. The clone
 is only read. The hooks run in this process, in a scratch copy whose index is kept from commit to commit.
+Tokens count all that the hooks add to one conversation, rule files included. A hold shows as a denied edit.
 
-`queries` adds the clone to a FOLDER for `benchmarks.retrieval`: its records as they are now, and the start of each
-citing commit's message, without the citation.
+`label` samples commits that cite one record which was already there, and change no record, and as many ordinary ones.
+Nobody filters them. It reads only the last 2,000 commits, which in agoric-labs/cosmos-sdk give ten citing ones.
+
+`queries` adds the clone to a FOLDER for `benchmarks.retrieval`: its records as they are now, and the first 50 words
+of each citing commit's message, without the citation.
+
+These were tuned on, so their scores are no result: 2002Bishwajeet/yantra, 3MagicLabs/Grandplan, fullsend-ai/fullsend
+and rjmurillo/ai-agents. Of the last one's 60 labels, 27 are two project-wide conventions, on thin workflows and on
+exit codes.
 """
 
 import json

@@ -1,6 +1,8 @@
 """Time hooks on a generated vault, and run twenty at once: python -m benchmarks.hooks [--notes N] [--words N]
 
-Times are CPU seconds of a whole process, from the interpreter's start, with the index already built.
+Times are CPU seconds of a whole process, from the interpreter's start, with the index already built. Each is the median
+of 15 runs, for three kinds of prompt, two of a 40-line edit, a tool and a batch of tools. The gate at a stop is off;
+with it, a prompt also asks git for `HEAD`. The hooks that run at once must lose no event.
 """
 
 import json

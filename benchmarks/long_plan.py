@@ -2,6 +2,7 @@
 
 Each stage writes one small file, and the gate is a test run that does not grow with them. A stage's cost is the CPU
 time of this process and its children. The state is the run's record of its progress.
+Times are medians over groups of stages.
 """
 
 import json

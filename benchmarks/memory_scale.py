@@ -1,6 +1,7 @@
 """Time the memory on a generated vault: python -m benchmarks.memory_scale [--notes N] [--words N]
 
 Words follow Zipf's law, so that a query mixes terms that nearly every note holds with rare ones.
+A noisy query has 10 words of its note among 50.
 Times are CPU seconds. A process is measured whole, from the interpreter's start.
 """
 

@@ -2,6 +2,11 @@
 
 Every `tasks.md` and `plan.md` under FOLDER is read with its boxes opened, and then ticked stage by stage. The suspects
 are found by rules that are wider than the reader's own, so read them. `--list` prints every stage, to judge by hand.
+
+A stage can never turn green if it has to change something and has nothing to change, or has to prove what no test can
+show. For the published figures, a model judged that from the titles and, where in doubt, from the tasks. The 152 files
+came from 15 public repositories, in spec-kit, Kiro, OpenSpec, superpowers, BMAD and plain Markdown. The rules were
+tuned on 60, and each of the two further sets was judged before anything was mended for it.
 """
 
 import re

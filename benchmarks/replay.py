@@ -6,6 +6,11 @@ Each commit is gated against its first parent, in a temporary clone that has no 
 gate finds. The tests use the given clone's installed packages and its `.venv`, which should hold the project's
 dependencies but not the project. For another test command, leave an untracked groundwire.toml in that clone. The
 results get one JSON line a commit, and a commit that they have is not run again.
+
+The commits are the last on the clone's main line. One that adds a test or an assertion with its code gets `--kind`,
+so it must show proof. That kind is a guess, and can be wrong. With `--permit`, one that is stopped for changing an old
+test is gated again with the suggested permission. The published figures use the default settings, except that
+dacite's benchmarks were turned off.
 """
 
 import json

@@ -2,9 +2,15 @@
 
 FOLDER holds one folder a project, each with `docs/` and `queries.jsonl`. A line of the latter has `query`,
 `relevant` (file names in docs/) and optionally `clean`, which marks the queries whose labels are most reliable.
+`benchmarks.decisions queries` makes such a folder from a clone. Its queries are commit messages and its records are
+those of the last commit, so both may have been written after the work.
 
 The baseline is FTS5's BM25 over whole files, with its Porter tokenizer and every word of the query.
 A project's queries also serve as unrelated text for the others, to show how often grounding stays silent.
+
+Search's weights were tuned on 242 model-filtered queries of JabRef, cosmos-sdk, fullsend and ai-agents, so a score on
+those is no result. In a one-off trial on them, fusing all-MiniLM-L6-v2 with the ranking gained 0.004 ± 0.010 at best,
+which is why no embeddings are shipped.
 """
 
 import json

@@ -1,6 +1,9 @@
 """Replay real commits through the secret scan, and print each place where it would have stopped one.
 
 python -m benchmarks.secret_scan [--commits 300] REPOSITORY...
+
+The commits are spread over each history. The replay has no `.env` file, so it cannot show false alarms on known
+values. Nor does it show missed secrets.
 """
 
 import argparse

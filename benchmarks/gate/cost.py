@@ -4,6 +4,9 @@
 
 Each clone has its packages installed and nothing to commit. Each round adds a function to its file SOURCE, and then
 also a test to its file TESTS. No tree comes twice, so the change's own run is never reused. Both files are put back.
+
+Beside the suite, the gate does its own work and runs a planted failure, and it tries a new test on the old code. That
+extra work uses one core, so a suite that uses several has a worse ratio by the clock than by CPU time.
 """
 
 import argparse

@@ -3,7 +3,14 @@
 Every agent talks to one scripted model on loopback, with a fresh home folder and a made-up key. The meters are read
 from /proc, so this needs Linux. Groundwire runs as `groundwire work`, with its transcript, overlay and sandbox on, and
 its first request is the worker's, after `prepare` has run. deepagents has no checkpointer, which is its default.
-mini-swe-agent has only a shell, so its read is `cat`.
+mini-swe-agent has only a shell, so its read is `cat`. Neither peer confines a command.
+
+CPU time includes child processes. The first four rows come from repeated runs of 50 turns, in which the agents take
+turns. The others are single runs, and the last two come from the long one. The small repository has 20 files. For the
+published figures, Groundwire and deepagents ran from one environment with every extra installed.
+
+No callback listens. With one, or with another provider than `openai:` or `anthropic:`, LangChain converts the whole
+history at each turn, so a turn's cost grows.
 """
 
 import shutil

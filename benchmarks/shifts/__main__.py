@@ -1,4 +1,13 @@
-"""python -m benchmarks.shifts [TURNS.txt ...] [--mistakes]"""
+"""Score the move from what to how: python -m benchmarks.shifts [TURNS.txt ...] [--mistakes]
+
+The default file has 480 turns in four languages. A model wrote and labelled them without sight of the detector, and
+they are never trained or tuned on. benchmarks/shifts/turns.py gives the format for a file of your own.
+
+For the figure on public issue threads, a model picked 177 English sentences and titles from GitHub issues and pull
+requests of about 130 projects, by searching for feature requests and design discussions. It left out unclear ones, and
+labelled the rest as designs or wishes before the detector saw them. They were split by project into a half for tuning
+and a half of 87 for scoring. The sentences are other people's, so they are not in this repository.
+"""
 
 import statistics
 import subprocess

@@ -1,6 +1,7 @@
 """python -m benchmarks.shifts.train: fit the weights, choose the threshold by cross-validation, and write both.
 
 Turns written together resemble each other, so a fold leaves out whole files. The held-out turns are never read here.
+The threshold is set so that `FALSE_FIRES` of the other turns fire, so the printed rate of false alarms is an input.
 """
 
 import random
