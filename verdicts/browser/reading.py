@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from playwright.sync_api import Error, Frame, Page
 
 MAX_TEXT = 200_000
+"""Characters read from a page."""
 _FRAME_MILLISECONDS = 3_000
 
 # A page's scripts cannot reach a closed shadow root, so the browser hands each one over.

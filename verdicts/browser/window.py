@@ -24,7 +24,11 @@ from groundwire.verdicts.stories.story import Action
 
 MAX_CONSOLE = 10
 
-WIDTH, HEIGHT, MAX_HEIGHT = 1280, 720, 4000
+WIDTH = 1280
+"""Width of the window, in pixels."""
+HEIGHT = 720
+MAX_HEIGHT = 4000
+"""Height of a screenshot, in pixels."""
 _POLL_MILLISECONDS = 50
 _SETTLE_SECONDS = 5.0  # a page that polls its server is never idle
 _IDLE_POLLS = 2

@@ -8,6 +8,7 @@ from groundwire.base.markdown import Line, find_comments, read_lines
 
 LABEL = 7  # the level of a line in bold, which serves as a heading below all others
 MAX_ITEM_CHARACTERS = 2_000
+"""Characters in a step."""
 
 _QUOTED = r'"[^"]*"|`[^`]*`|“[^“”]*”'
 _BOLD = re.compile(r"(\*\*|__)([^*_]+)\1:?")

@@ -16,8 +16,11 @@ from groundwire.verdicts.stories.story import Scenario, Step, Story
 
 FORMAT = 1
 MAX_BYTES = 64_000
+"""Bytes in a story."""
 MAX_STEPS = 100
+"""Steps in a path."""
 MAX_SCENARIOS = 20
+"""Paths in a story."""
 
 _Section = Literal["preconditions", "steps", "results", "negative paths", "negative path", "other"]
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from groundwire.hosts import catalog
 from groundwire.hosts.mcp_server import build_server
 from groundwire.orchestrator.agent.acp.logins import _PRODUCTS, Product
-from tests.docs.reference.notes import codes
-from tests.docs.reference.source import literal_meanings, table
+from tests.docs.reference.source import codes, comments, table
 
 
 def installs():
@@ -18,7 +17,7 @@ def installs():
 
 
 def hooks():
-    for moment, meaning in literal_meanings(catalog, "Moment").items():
+    for moment, meaning in comments(catalog, "Moment").items():
         yield codes(event for event, its in catalog.MOMENTS.items() if its == moment), meaning
 
 

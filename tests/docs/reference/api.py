@@ -11,7 +11,7 @@ import groundwire
 from groundwire import api, middleware, testing
 from groundwire.orchestrator.chat import screen
 from groundwire.orchestrator.runs import events, result
-from tests.docs.reference.source import definition, table
+from tests.docs.reference.source import codes, definition, details, table
 
 
 def signature(name, function):
@@ -40,14 +40,14 @@ def entry(thing):
     node = definition(thing)
     assert ast.get_docstring(node), f"Give {node.name} a docstring."
     parts = [f"### {node.name}", shape(node) and f"```text\n{shape(node)}\n```", ast.get_docstring(node)]
-    if properties := [f"`{name}`" for name, of in vars(thing).items() if isinstance(of, property) and name[0] != "_"]:
-        parts.append(f"Properties: {', '.join(properties)}.")
+    if properties := [name for name, of in vars(thing).items() if isinstance(of, property) and name[0] != "_"]:
+        parts.append(f"Properties: {codes(properties)}.")
     return "\n\n".join(filter(None, parts))
 
 
 def event_table(kinds):
     def row(kind):
-        fields = ", ".join(f"`{name}`" for name in kind.model_fields if name != "at")
+        fields = codes(name for name in kind.model_fields if name != "at")
         return f"`{to_snake(kind.__name__)}`", fields, ast.get_docstring(definition(kind)) or ""
 
     return table(["`event`", "Fields", "Meaning"], map(row, kinds))
@@ -62,7 +62,7 @@ def page():
         "Results": [*results, result.StageResult, result.RunUsage],
         **{module.__name__: [getattr(module, name) for name in module.__all__] for module in (middleware, testing)},
     }
-    yield inspect.getdoc(api).partition("\n\n")[2]
+    yield details(api)
     for title, things in sections.items():
         yield f"## {title}"
         yield from map(entry, things)

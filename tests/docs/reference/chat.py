@@ -10,8 +10,7 @@ from groundwire.orchestrator.chat.commands import catalog
 from groundwire.orchestrator.chat.graph import GraphState
 from groundwire.skills.loader import builtin_skills
 from groundwire.terminal.chat.screen import ShiftLog
-from tests.docs.reference.plans import named
-from tests.docs.reference.source import field_meanings, literal_meanings, table
+from tests.docs.reference.source import comments, keys, terms, values
 
 
 def logged_shift():
@@ -22,15 +21,13 @@ def logged_shift():
 
 def page():
     commands = catalog.commands(SimpleNamespace(skills=builtin_skills(), modes=builtin_modes()))
-    meanings = field_meanings(GraphState)
     yield "## Commands"
-    yield table(["Command", "What it does"], named({f"/{n} {c.takes}".strip(): c.summary for n, c in commands.items()}))
+    yield terms("Command", {f"/{n} {c.takes}".strip(): c.summary for n, c in commands.items()}, "What it does")
     yield f"```text\n{catalog._KEYS}\n```"
     yield "## Why a reply is sent back"
-    yield "\n".join(f"- {meaning}" for meaning in literal_meanings(state, "Fault").values())
+    yield "\n".join(f"- {meaning}" for meaning in comments(state, "Fault").values())
     yield "## Shifts"
-    yield table(["Axis", "When it happens"], named(literal_meanings(screen, "Axis")))
+    yield values("Axis", screen, "Axis", "When it happens")
     yield f"{ShiftLog.append.__doc__}\n\n```json\n{logged_shift()}```"
     yield "## The graph's state"
-    public = [key for key in GraphState.__annotations__ if key not in ("signal", "turn")]
-    yield table(["Key", "Meaning"], named({key: meanings[key] for key in public}))
+    yield keys(GraphState, but=("signal", "turn"))

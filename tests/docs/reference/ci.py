@@ -5,8 +5,7 @@ from pathlib import Path
 import yaml
 
 from groundwire.ci import artifacts, notify
-from tests.docs.reference.findings import details, values
-from tests.docs.reference.source import table
+from tests.docs.reference.source import details, table, terms, values
 
 ACTION = Path(__file__).parents[3] / "action.yml"
 
@@ -17,9 +16,8 @@ def page():
         (f"`{name}`", each["default"] and f"`{each['default']}`", each["description"])
         for name, each in action["inputs"].items()
     ]
-    outputs = [(f"`{name}`", each["description"]) for name, each in action["outputs"].items()]
     yield values("File", artifacts, "FileName")
     yield from ("## The GitHub action", table(["Input", "Default", "Meaning"], inputs))
-    yield table(["Output", "Meaning"], outputs)
+    yield terms("Output", {name: each["description"] for name, each in action["outputs"].items()})
     yield from ("## The notify command", details(notify))
     yield f"It has {notify.SECONDS} seconds, and its failure is only a warning."

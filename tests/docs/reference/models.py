@@ -4,15 +4,14 @@ from groundwire.orchestrator.models import adapter, client, faults, prices
 from groundwire.orchestrator.models.endpoint import PROVIDERS
 from groundwire.settings.models import KEYLESS_AT_BASE_URL
 from groundwire.settings.rights import _PLAIN_PROVIDERS
-from tests.docs.reference.modes_and_tools import details, listed
-from tests.docs.reference.source import table
+from tests.docs.reference.source import codes, details, table
 
 
 def provider_row(name):
     known = PROVIDERS.get(name)
     return (
         f"`{name}`" if name else "Any other",
-        listed([known.key_variable, known.url_variable]) if known else "Its package's",
+        codes([known.key_variable, known.url_variable]) if known else "Its package's",
         "No" if name in _PLAIN_PROVIDERS else "Yes",
         "No" if name in KEYLESS_AT_BASE_URL else "Yes",
     )

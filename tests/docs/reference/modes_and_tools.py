@@ -15,46 +15,35 @@ from groundwire.skills.workspace.auditing import audit
 from groundwire.skills.workspace.sandbox import hidden, probe
 from groundwire.skills.workspace.sandbox.policy import without_mounts
 from groundwire.skills.workspace.writes import overlay
-from tests.docs.reference.source import field_meanings, table
-
-
-def details(thing):
-    """A docstring after its first paragraph."""
-    text = inspect.getdoc(thing).partition("\n\n")[2]
-    assert text, f"Give the docstring of {thing.__name__} a second paragraph."
-    return text
-
-
-def listed(names):
-    return ", ".join(f"`{name}`" for name in names)
+from tests.docs.reference.source import codes, details, docstrings, table, terms
 
 
 def mode_row(mode):
-    return f"`{mode.name}`", mode.description, *map(listed, (mode.writable, mode.protected, mode.grantable))
+    return f"`{mode.name}`", mode.description, *map(codes, (mode.writable, mode.protected, mode.grantable))
 
 
 def tool_row(tool):
     modes = [name for name, mode in builtin_modes().items() if offers(mode, tool)]
     summary = tool.declared.description.partition(". ")[0].removesuffix(".").replace("*", r"\*")
-    return f"`{tool.name}`", summary, "All" if len(modes) == len(builtin_modes()) else listed(modes)
+    return f"`{tool.name}`", summary, "All" if len(modes) == len(builtin_modes()) else codes(modes)
 
 
 def page():
-    meanings, keys = field_meanings(Mode), [field for field in msgspec.structs.fields(Mode) if field.name != "name"]
+    meanings, fields = docstrings(Mode), [field for field in msgspec.structs.fields(Mode) if field.name != "name"]
     yield "## Modes\n\nA mode's file has these keys."
-    yield table(["Key", "Meaning"], [(f"`{k.name}`", "Required. " * k.required + meanings[k.name]) for k in keys])
+    yield terms("Key", {field.name: "Required. " * field.required + meanings[field.name] for field in fields})
     yield table(
         ["Built-in mode", "Purpose", "Writable", "Protected", "Grantable"], map(mode_row, builtin_modes().values())
     )
-    yield f"{details(permissions)}\nThese are never written either: {listed(permissions._NEVER_WRITTEN)}."
+    yield f"{details(permissions)}\nThese are never written either: {codes(permissions._NEVER_WRITTEN)}."
     yield "## Tools"
     yield table(["Tool", "What the model is told", "Modes"], map(tool_row, BUILTIN))
     yield f"### Approvals\n\n{details(approvals)}"
     yield f"### Encodings\n\n{details(textfile)}\n{details(search)}"
     yield f"### MCP servers\n\n{details(mcp_tools)}"
-    yield f"## Skill files\n\n{details(loader)}\nThe built-in skills are {listed(loader.builtin_skills())}."
+    yield f"## Skill files\n\n{details(loader)}\nThe built-in skills are {codes(loader.builtin_skills())}."
     yield f"## Hidden paths\n\n{details(hidden)}"
-    yield f"The secret files are {listed(glob for glob in permissions.SECRET_FILES if glob[0] != '!')}."
+    yield f"The secret files are {codes(glob for glob in permissions.SECRET_FILES if glob[0] != '!')}."
     yield f"## Secrets\n\n{details(secrets)}"
     yield "## Sandbox back ends\n\nGroundwire uses the first that passes a short trial on your machine."
     backends = (probe.Bubblewrap, probe.Landlock, probe.Seatbelt)

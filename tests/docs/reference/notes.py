@@ -1,8 +1,6 @@
 """A note's format and what is done with it, from the memory's types and constants."""
 
-import ast
 import inspect
-from itertools import pairwise
 from typing import Literal, get_args, get_origin
 
 from msgspec import Struct, structs
@@ -13,19 +11,15 @@ from groundwire.memory.search import edits
 from groundwire.memory.upkeep import findings
 from groundwire.memory.writing import draft
 from groundwire.orchestrator.reflection.findings import Exploration
-from groundwire.skills import note_choice, rule_reader, rule_syntax, rules
+from groundwire.skills import note_choice, rule_syntax, rules
 from groundwire.verdicts.languages.imports import _READERS
 from groundwire.verdicts.languages.syntax import GRAMMARS
-from tests.docs.reference.source import field_meanings, literal_meanings, table
+from tests.docs.reference.source import codes, docstrings, sizes, table, values
 
 NOT_IN_THE_HEADER = {
     *("path", "digest", "origin", "stated_status", "mentions", "remarks", "task"),
     *("body", "sections", "decision", "rejected", "invariants", "pitfalls"),
 }
-
-
-def codes(names):
-    return ", ".join(f"`{name}`" for name in names)
 
 
 def choices(annotation):
@@ -41,26 +35,15 @@ def parts(annotation):
     return inner.__struct_fields__ if is_record else choices(inner)
 
 
-def keys(kind, but=()):
-    meanings = field_meanings(kind)
+def keys_with_values(kind, but=()):
+    meanings = docstrings(kind)
     fields = (field for field in structs.fields(kind) if field.name not in but)
     rows = ((f"`{field.name}`", meanings[field.name], codes(parts(field.type))) for field in fields)
     return table(["Key", "Meaning", "Values or keys"], rows)
 
 
-def values(title, module, name):
-    return table([title, "Meaning"], ((f"`{value}`", text) for value, text in literal_meanings(module, name).items()))
-
-
-def constants(module):
-    """Each constant that has a string under it."""
-    for above, below in pairwise(ast.parse(inspect.getsource(module)).body):
-        if isinstance(above, ast.Assign) and isinstance(below, ast.Expr):
-            yield below.value.value.removesuffix("."), f"{getattr(module, above.targets[0].id):,}"
-
-
 def checks():
-    meanings = field_meanings(note.Check)
+    meanings = docstrings(note.Check)
     for kind in note.CHECK_KINDS:
         languages = {"pattern": GRAMMARS, "never_import": _READERS}.get(kind)
         reads = f" It reads these languages: {', '.join(sorted(languages))}." if languages else ""
@@ -75,7 +58,7 @@ def places():
 
 def page():
     yield "## The format"
-    yield keys(note.Note, but=NOT_IN_THE_HEADER)
+    yield keys_with_values(note.Note, but=NOT_IN_THE_HEADER)
     task = ((f"`{field.name}`", codes(choices(field.type)) or "text") for field in structs.fields(note.TaskFields))
     yield table(["Key of a task", "Values"], task)
     yield values("Status", note, "Status")
@@ -88,11 +71,11 @@ def page():
     yield table(["File", "Read in", "Applies by default"], places())
     yield values("Applies", rule_syntax, "When")
     yield "## How much is sent"
-    yield table(["What", "At most"], (row for each in (note_choice, rules, rule_reader) for row in constants(each)))
+    yield sizes(note_choice, rules)
     yield "## What a write reports"
     yield values("Action", draft, "Action")
     yield "## Upkeep"
     yield values("Finding of `mem doctor`", findings, "Kind")
     yield "## The report of mem-explore"
     yield inspect.getdoc(Exploration)
-    yield keys(Exploration)
+    yield keys_with_values(Exploration)

@@ -6,7 +6,7 @@ from groundwire.verdicts.comparison import judge
 from groundwire.verdicts.runners.registry import RUNNERS, USUAL_TESTS
 from groundwire.verdicts.runners.runner import Runner
 from groundwire.verdicts.running import cache, packages
-from tests.docs.reference.findings import details
+from tests.docs.reference.source import codes, details
 
 
 def page():
@@ -15,7 +15,7 @@ def page():
         text = inspect.getdoc(type(runner))
         assert text != inspect.getdoc(Runner), f"Give {type(runner).__name__} a docstring with its ids and limits."
         sections.setdefault(text, []).append(runner.name or "Other runners")
-    yield f"The default of `gate.tests` is {', '.join(f'`{glob}`' for glob in USUAL_TESTS)}."
+    yield f"The default of `gate.tests` is {codes(USUAL_TESTS)}."
     yield from ("## Patched packages", details(packages))
     yield from ("## Reused runs", details(cache), "## A check's own files", details(judge))
     for text, names in sections.items():

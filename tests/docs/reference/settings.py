@@ -1,15 +1,13 @@
 """The settings, from their fields."""
 
 import inspect
-import re
 from typing import get_args, get_origin
 
 import msgspec
 
 from groundwire.settings import consent, rights
 from groundwire.settings.file import _JOINED, Settings
-from tests.docs.reference.modes_and_tools import details, listed
-from tests.docs.reference.source import field_meanings, table
+from tests.docs.reference.source import codes, comments, details, docstrings, table
 
 
 def struct_in(annotation):
@@ -25,13 +23,13 @@ def default_of(field):
     return f"`{msgspec.json.encode(field.default).decode()}`" if is_set else ""
 
 
-def keys(struct, prefix=""):
+def settings_in(struct, prefix=""):
     """Each key with its default and its meaning."""
-    meanings = field_meanings(struct)
+    meanings = docstrings(struct)
     for field in msgspec.structs.fields(struct):
         if inner := struct_in(field.type):
             entry = {dict: ".NAME", tuple: "[]"}.get(get_origin(field.type), "")
-            yield from keys(inner, f"{prefix}{field.name}{entry}.")
+            yield from settings_in(inner, f"{prefix}{field.name}{entry}.")
         else:
             assert field.name in meanings, f"Put a docstring under {struct.__name__}.{field.name}."
             yield f"{prefix}{field.name}", default_of(field), meanings[field.name]
@@ -39,22 +37,21 @@ def keys(struct, prefix=""):
 
 def needing_consent():
     """The keys by their condition, which is the comment above each."""
-    comments = {key: text for text, key in re.findall(r'^    # (.+)\n    "(\S+)":', inspect.getsource(rights), re.M)}
-    conditions = {}
-    for key, widens in (rights.LISTS | rights.VALUES).items():
-        conditions.setdefault("Always" if widens in (bool, rights._is_set) else comments[key], []).append(key)
-    conditions["Always"].append("mcp.NAME")
+    always = [key for key, widens in (rights.LISTS | rights.VALUES).items() if widens in (bool, rights._is_set)]
+    conditions = {"Always": [*always, "mcp.NAME"]}
+    for key, condition in (comments(rights, "LISTS", but=always) | comments(rights, "VALUES", but=always)).items():
+        conditions.setdefault(condition, []).append(key)
     conditions[inspect.getdoc(rights._model_rights).removesuffix(".")] = ["models.NAME"]
-    return [(listed(names), condition) for condition, names in conditions.items()]
+    return [(codes(names), condition) for condition, names in conditions.items()]
 
 
 def page():
     yield table(["Key", "Needs consent"], needing_consent())
     yield details(consent)
     yield f"## Every key\n\n{inspect.getdoc(Settings)}"
-    yield f"A project adds to these lists of your own file, and cannot empty them: {listed(_JOINED)}."
+    yield f"A project adds to these lists of your own file, and cannot empty them: {codes(_JOINED)}."
     sections = {}
-    for key, default, meaning in keys(Settings):
+    for key, default, meaning in settings_in(Settings):
         sections.setdefault(key.partition(".")[0], []).append((f"`{key}`", default, meaning))
     for name, rows in sections.items():
         yield f"### {name}\n\n{table(['Key', 'Default', 'Meaning'], rows)}"
