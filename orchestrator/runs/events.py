@@ -14,6 +14,7 @@ from groundwire.verdicts.report import NoteState, Report
 
 Outcome = Literal["green", "defect", "blocked"]
 Grade = Literal["checked", "reviewed", "unchecked"]
+"""How far a claim is known to be true: checked by code, reviewed by a model, or neither."""
 Tier = Literal["A", "B", "C"]
 
 _AS_FIELDS = GetPydanticSchema(

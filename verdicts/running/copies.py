@@ -1,4 +1,7 @@
-"""A copy of one version of the project, outside the work tree, with the ignored files that it needs."""
+"""A copy of one version of the project, outside the work tree, with the ignored files that it needs.
+
+The gate runs in copies so that a kill, a leftover or stale bytecode cannot touch the user's tree or the verdict.
+"""
 
 import contextlib
 import os

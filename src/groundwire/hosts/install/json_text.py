@@ -1,4 +1,8 @@
-"""Edit JSON as text, so that comments, order and layout stay. Removing what was added gives the old text back."""
+"""Edit JSON as text, so that comments, order and layout stay. Removing what was added gives the old text back.
+
+The `json` module keeps none of that. Of the libraries that do, jsonc-edit needs Node, jsonc-document needs Python 3.12,
+and json-five calls its editing API unstable.
+"""
 
 import json
 import re
