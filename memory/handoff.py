@@ -19,6 +19,7 @@ from groundwire.memory.journal import Event, Mask, journal_file, locked, trim_te
 VERSION = 1
 MAX_ENTRIES = 8
 MAX_KEPT = 50
+"""Handoffs that are kept."""
 
 _FOLDER = "handoffs"
 # The first release kept one handoff for the whole project.

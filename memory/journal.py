@@ -23,7 +23,9 @@ from groundwire.base.sqlite import Schema, open_database, recovering, transactio
 from groundwire.base.state import STATE_FOLDER, state_path
 
 KEEP_DAYS = 30
+"""Days that the journal keeps an event."""
 MAX_EVENTS = 50_000
+"""Events in the journal."""
 KINDS = ("prompt", "reply", "tool", "verdict", "shift")
 
 WAIT_SECONDS = 10
@@ -51,6 +53,7 @@ Result = TypeVar("Result")
 Mask = Callable[[str], str]
 
 TEXT_LIMIT = 2000
+"""Characters that are kept of an event's text."""
 DETAIL_LIMIT = 500
 MAX_ENTRIES = 20
 MAX_DEPTH = 3

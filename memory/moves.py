@@ -6,6 +6,7 @@ from typing import NamedTuple
 from groundwire.base.git import Git
 
 COMMITS_READ = 2000
+"""Commits that are read for renames and for ties between notes and files."""
 
 # Past this many files in one commit, git looks only for those that moved unchanged.
 _LISTING = ("--find-renames", "-l300", "--diff-filter=RD", "--name-status", "--relative", "-z")

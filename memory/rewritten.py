@@ -17,8 +17,10 @@ from groundwire.memory.notes.note import Note
 from groundwire.memory.notes.parse import overlay_path
 
 COMMITS_READ = 2_000
+"""Commits that are read to find stale notes."""
 # A note on more files than this states a principle, and describes none of them.
 MAX_FILES = 100
+"""Files that a note can cover and still be flagged `code-changed`."""
 MIN_LINES = 5
 
 # Git is quicker when it is given a few paths, and slower with many.

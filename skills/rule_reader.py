@@ -16,6 +16,7 @@ from groundwire.base.textfile import read_document
 from groundwire.skills.rule_syntax import Header, imports_in, matches, only_imports, read_header
 
 MAX_BYTES = 100_000
+"""Bytes in a rule file."""
 MAX_IMPORT_DEPTH = 5
 """Levels of `@path` imports that are followed from a rule file."""
 MAX_IMPORTS = 200

@@ -15,7 +15,9 @@ from groundwire.verdicts.runners.registry import RUNNERS
 from groundwire.verdicts.runners.runner import Runner
 
 MAX_BYTES = 128_000_000
+"""Bytes in a JUnit file."""
 MAX_DEPTH = 100
+"""Levels in a JUnit file."""
 _SUITES = ("testsuites", "testsuite")
 _RETRIES = ("flakyFailure", "flakyError")
 _NOT_RUN = ("skipped", "notrun", "disabled", "pending")

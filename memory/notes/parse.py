@@ -32,6 +32,7 @@ from groundwire.memory.notes.roles import read_roles, role_of
 from groundwire.memory.notes.status import PARTIAL, Standing, read_standing, retirement_in
 
 MAX_NOTE_BYTES = 1_000_000
+"""Bytes in a note's file."""
 
 _TYPES: dict[str, NoteType] = {**{name: name for name in TYPE_FOLDERS}, "adr": "decision"}
 _FOLDER_TYPES = {folder: name for name, folder in TYPE_FOLDERS.items()}

@@ -23,7 +23,7 @@ _POOL = 30
 _SMALL_POOL = 10
 _NEAR_MISSES = 3
 # FTS5 ranks every note that holds any term, so the commonest terms sit out once the rarer ones have this many
-# holders for each place in the pool.
+# holders for each place in the pool. If every term is in thousands of notes, only some of those are ranked.
 _POSTINGS = 60
 _MOST_TERMS = 64
 _TERMS_TOGETHER = 5

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from groundwire.memory.search.terms import is_unspaced, word_terms, words
 
 LONGEST_QUERY = 20_000
+"""Characters that are read from a search query."""
 # The first line of a task or a commit message states its subject.
 _FIRST_LINE_WEIGHT = 2.0
 

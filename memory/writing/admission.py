@@ -20,7 +20,9 @@ from groundwire.memory.notes.note import Link, Note
 from groundwire.memory.writing.draft import Author, Flag, NoteDraft
 
 MAX_TITLE_CHARACTERS = 200
+"""Characters in a title that is given to `mem add`."""
 MAX_BODY_CHARACTERS = 100_000
+"""Characters in a body that is given to `mem add`, or that the panel renders as Markdown."""
 PERSONAL_CHECK = "The gate reads checks from git, so one in a personal note would never run."
 
 Mask = Callable[[str], str]

@@ -10,6 +10,7 @@ from groundwire.skills.subagent import Subagent
 from groundwire.skills.workspace.files import Files
 
 MAX_FILES = 8
+"""Files that are attached to a line of the chat."""
 _MENTION = re.compile(r'(?<![^\s(（，。：])@(?:"([^"\n]+)"|([^\s,;，。；？！)）]+))')
 _LINES = re.compile(r"(.+):(\d{1,7})(?:-(\d{1,7}))?")
 

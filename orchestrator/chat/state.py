@@ -18,6 +18,7 @@ KEPT_TURNS = 6
 KEPT_OF_A_KIND = 3
 MAX_KEPT_TEXT = 12_000
 MAX_LINE = 100_000
+"""Characters in a line of the chat."""
 
 ASK, ARCHITECT, CODE = "ask", "architect", "code"
 

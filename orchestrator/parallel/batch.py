@@ -24,6 +24,7 @@ from groundwire.orchestrator.track.job import Job
 from groundwire.orchestrator.track.pushing import push_remote
 
 MAX_TRACKS = 100
+"""Plans in one `tracks` command."""
 _BEST_FIRST: tuple[Outcome, ...] = ("green", "defect", "blocked")
 
 # Hands on the ending of the track or merge of this name, from the project where it ran. Returns warnings.

@@ -36,7 +36,9 @@ _CLOSING_LIST = re.compile(rf"{_REVIEW_LIST.pattern}|verif|validat|test", re.IGN
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000
+"""Bytes in a plan."""
 MAX_LINE = 20_000
+"""Characters in a line of a plan."""
 
 _CONFLICT = re.compile(r"<{7} ")
 

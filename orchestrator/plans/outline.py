@@ -9,6 +9,7 @@ from groundwire.base.errors import UsageError
 from groundwire.base.markdown import BULLET, ITEM, Line, find_comments, read_lines
 
 MAX_DEPTH = 12
+"""Levels of lists in a plan."""
 END_TICK = " [x]"
 LEFT_OPEN = " (left open)"
 

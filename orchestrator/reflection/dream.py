@@ -1,4 +1,7 @@
-"""Propose draft notes from the journal's recent events, which a model reads a page at a time and only once."""
+"""Propose draft notes from the journal's recent events, which a model reads a page at a time and only once.
+
+So it sees no pattern that spans two pages.
+"""
 
 from collections.abc import Sequence
 from contextlib import nullcontext

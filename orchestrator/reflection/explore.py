@@ -31,6 +31,7 @@ from groundwire.skills.rules import read_rules
 
 SKILL = "mem-explore"
 MAX_CHARACTERS = 100_000
+"""Characters in a proposal for `mem-explore`."""
 MAX_NOTES = 12
 MAX_RETIRED = 5
 MAX_WARNINGS = 5

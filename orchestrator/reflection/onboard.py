@@ -35,6 +35,7 @@ _LIKELY = re.compile(r"architect|design|decision|convention|contribut|internals|
 
 SKILL = "mem-onboard"
 MAX_CHARACTERS_UNASKED = 300_000
+"""Characters of documents that `mem onboard` picks by itself."""
 
 # Every onboarding counts as one run: reading a document again is no second source.
 _RUN = "onboard"

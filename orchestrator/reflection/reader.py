@@ -32,6 +32,7 @@ _BYTES_FOR_A_TOKEN_OF_WINDOW = 1.25
 _LEAST_ROOM, _MOST_ROOM = 2_000, 80_000
 
 MAX_FILE_BYTES = 1_000_000
+"""Bytes in a file that `mem-explore`, `mem onboard` or `mem enforce` scans."""
 MAX_FILES_WITHOUT_GIT = 20_000
 
 

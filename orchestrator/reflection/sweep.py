@@ -13,6 +13,7 @@ from groundwire.orchestrator.reflection.clashes import sentences
 from groundwire.skills.rules import RULES_FILE
 
 MAX_SENTENCES = 60
+"""Sentences that `mem-explore` searches singly, starting with the latest proposal."""
 MAX_UNCOVERED_SENTENCES = 6
 
 _HITS = 8

@@ -14,6 +14,7 @@ from groundwire.orchestrator.runs.run import Run, recent_runs
 from groundwire.orchestrator.runs.summary import RunSummary, StageSummary, summarize
 
 MAX_CHARACTERS = 65_000  # GitHub takes 65,536.
+"""Characters in a pull request's text."""
 _ROOM_FOR_PROSE = 30_000
 _MAX_GOAL = 3_000
 

@@ -30,6 +30,7 @@ STEP_TRAILER = "Groundwire-Step"
 GATE_TRAILER = "Groundwire-Gate"
 
 MAX_DESCRIPTION = 4_000
+"""Characters in a commit's description."""
 _RECENT_COMMITS = 20
 _TYPES = {"feature": "feat", "fix": "fix", "refactor": "refactor", "docs": "docs"}
 _TYPED = re.compile(r"^[a-z]+(\([^()]*\))?!?: ")

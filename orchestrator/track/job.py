@@ -12,6 +12,7 @@ from groundwire.orchestrator.plans.plan import KINDS
 from groundwire.verdicts.evidence import file_globs
 
 MAX_TASK = 100_000
+"""Characters in a task."""
 
 
 class Job(Struct, frozen=True, kw_only=True):

@@ -29,9 +29,11 @@ from groundwire.skills.tools.tool import Injected, Tool, declare
 from groundwire.verdicts.report import Bearing, Flag, Report
 
 MAX_DIFF = 100_000
+"""Bytes of a diff that the reviewer gets without paging, or about a third of its window if that is less."""
 PAGE = 20_000
 MAX_FLAGS = 50
 MAX_POINTS = 10
+"""Objections from one built-in review that reach the worker."""
 MAX_QUOTE = 300
 MAX_REASON = 600
 

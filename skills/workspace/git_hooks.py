@@ -28,6 +28,7 @@ from groundwire.skills.workspace.writes.overlay import Overlay
 
 _MAX_SCRIPT_BYTES = 100_000
 HOOK_SECONDS = 900
+"""Time for a git hook that a run calls."""
 # Lets a push past the gate that `install` adds to the pre-push hook. What a run pushes has been gated.
 SKIP_VARIABLE = "GROUNDWIRE_SKIP_GATE"
 _BEFORE_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")

@@ -1,4 +1,7 @@
-"""Loopback stand-ins for GitHub and GitLab, and a runner for the examples' own shell steps."""
+"""Loopback stand-ins for GitHub and GitLab, and a runner for the examples' own shell steps.
+
+Nothing has run on either service, and no test runs the steps that upload artifacts.
+"""
 
 import base64
 import json

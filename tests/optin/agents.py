@@ -9,6 +9,12 @@ They run only where loopback is the whole network. Codex sets up no helper progr
 give pytest another place:
 
     unshare -rn sh -c 'ip link set lo up && .venv/bin/pytest -m optin --basetemp /var/tmp/agents tests/optin'
+
+They pass with these versions. CI does not run them.
+
+- Claude Code 2.1.358, with `--print`. Its terminal interface was never tried.
+- Codex 0.177.3, with `exec`. Its terminal interface was tried once.
+- Qwen Code 0.24.4, with `--yolo`. Its terminal interface, subagents and compaction were never tried.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""The real agents as every subagent, over the Agent Client Protocol. `agents.py` says how to set them up."""
+"""The real agents as every subagent, over the Agent Client Protocol. `agents.py` says how to set them up.
+
+They pass with Claude's adapter 0.117.1, Codex's adapter 2.14.1 and Qwen Code 0.24.4, under bubblewrap and with a
+made-up login. The diagnosis, a typed line, a kill, the limits, a renewed login and the pipes of macOS are tested only
+with the stand-in agent of `tests/orchestrator/agent/acp/`.
+"""
 
 import json
 import os

@@ -3,6 +3,8 @@
 Put the tools on PATH and run `pytest -m optin tests/optin/test_project_tools.py`. The first three install pytest from
 the package index. Go needs gotestsum. Maven runs offline, on Debian's libsurefire-java, junit4,
 libmaven-compiler-plugin-java and libmaven-resources-plugin-java.
+
+They pass with Poetry 2.5, Pipenv 2026.14 and Hatch 1.18.
 """
 
 import os

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Shape: TypeAlias = "str | tuple[Shape, ...]"
 
 MAX_BYTES = 2_000_000
+"""Bytes in a file whose tests are compared."""
 MAX_DEPTH = 150
 BLOCKS = frozenset(("block", "statement_block", "statement_list", "statements", "function_body"))
 IMPORTS = ("import_statement", "import_from_statement", "import_declaration", "import_header", "use_declaration")

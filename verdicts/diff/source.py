@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 MAX_CHARACTERS = 500_000
+"""Characters in a file whose functions and comments are read for flags."""
 
 
 class Language(NamedTuple):

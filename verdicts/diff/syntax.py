@@ -12,6 +12,7 @@ from xml.parsers import expat
 from groundwire.base.grammars import suffix_of, syntax_tree
 
 MAX_CHARACTERS = 10_000_000
+"""Characters in a file whose syntax is checked."""
 
 # The project may run on a newer Python than Groundwire does.
 _NEWER_PYTHON = re.compile(

@@ -21,7 +21,9 @@ from groundwire.verdicts.trees import Tree
 
 # Anything larger is linked where an overlay takes the writes, and cloned elsewhere.
 MAX_COPIED_FILES = 2_000
+"""Files in an ignored folder that is copied to a worktree."""
 MAX_COPIED_BYTES = 20_000_000
+"""Bytes in an ignored folder that is copied to a worktree."""
 
 _USELESS = re.compile("|".join(map(fnmatch.translate, (*CACHES, ".git", ".tox", ".nox", ".gradle"))))
 _TEST_CODE = Globs([glob for glob in USUAL_TESTS if not glob.endswith("/")])

@@ -15,6 +15,7 @@ from groundwire.skills.workspace.commits import current_branch
 
 MAX_FILES = 200
 MAX_LINES = 2_000
+"""Lines of a diff that the chat shows."""
 MAX_WIDTH = 1_000
 MAX_NAMED = 8
 

@@ -22,6 +22,7 @@ from groundwire.skills.workspace.file_kinds import is_environment, is_environmen
 from groundwire.verdicts.runners.registry import USUAL_TESTS
 
 MAX_HIDDEN = 1500
+"""Hidden files in a project, where a hidden folder counts as one."""
 
 # A part of every secret file's name. Looking for it is many times quicker than matching the globs.
 _CUE = re.compile(

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from frontmatter.default_handlers import YAMLHandler
 
 MAX_HEADER_CHARACTERS = 65_536
+"""Characters in a file's header."""
 MAX_DEPTH = 16
+"""Levels in a file's header."""
 
 _TOO_DEEP = f"the header nests deeper than {MAX_DEPTH} levels. Flatten it."
 _ALIAS = "YAML aliases are not allowed. Write the value out, or quote it."

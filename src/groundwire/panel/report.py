@@ -18,8 +18,11 @@ from groundwire.panel.run_folders import RunFolder, card_of
 from groundwire.panel.templating import STATIC, render
 
 MAX_PICTURE_BYTES = 30_000_000
+"""Bytes of screenshots in the HTML report."""
 MAX_NOTES = 100
+"""Notes in the HTML report."""
 MAX_NOTE_CHARACTERS = 20_000
+"""Characters of each note in the HTML report."""
 
 _STYLES = ("base.css", "runs.css")
 

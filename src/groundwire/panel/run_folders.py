@@ -1,4 +1,7 @@
-"""Find runs, and read the files in a run's folder and nothing outside it. A damaged run spoils only its own entry."""
+"""Find runs, and read the files in a run's folder and nothing outside it. A damaged run spoils only its own entry.
+
+A lone `validate` is no run, so the panel does not show it.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -16,6 +19,7 @@ from groundwire.orchestrator.runs.status import run_status
 from groundwire.orchestrator.runs.summary import RunSummary, summarize
 
 MAX_SHOWN_BYTES = 100_000
+"""Bytes of a test's output that a page shows, half from each end."""
 
 TEXT = "text/plain; charset=utf-8"
 PNG = "image/png"

@@ -42,6 +42,7 @@ from groundwire.panel.templating import STATIC, render
 _SHUTDOWN_SECONDS = 2
 
 MAX_FORM_BYTES = 4_000_000  # The largest note, percent-encoded.
+"""Bytes in a form of the panel."""
 
 _READING: dict[str, Page] = {
     "/": memory.browse,

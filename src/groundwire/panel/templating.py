@@ -24,6 +24,7 @@ _LENGTH = 200
 _MARKUP = re.compile(r"^[ \t]*(?:#+ .*|[-*+>|] |\d+\. )|\*\*|`|\[\[|\]\]|!?\[(?=[^\[\]]*\]\()|\]\([^()]*\)", re.M)
 
 MAX_LINES = 2_000
+"""Lines of a diff that the panel shows."""
 
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _KINDS = {"+": "added", "-": "removed"}

@@ -1,4 +1,7 @@
-"""A model's API, headers, extra fields, key command and prices, and the trial of it."""
+"""A model's API, headers, extra fields, key command and prices, and the trial of it.
+
+The key command is a shell script. No cloud's sign-in program has been tried.
+"""
 
 import httpx
 import pytest

@@ -1,4 +1,7 @@
-"""Providers that only `init_chat_model` knows. Their real packages talk to a server on loopback."""
+"""Providers that only `init_chat_model` knows. Their real packages talk to a server on loopback.
+
+That covers `google_genai`, `ollama`, and Azure through chat completions. Bedrock and Vertex have no test.
+"""
 
 import json
 import threading

@@ -1,4 +1,8 @@
-"""The track and the client against servers that keep the hosted services' rules."""
+"""The track and the client against servers that keep the hosted services' rules.
+
+They stand in for Anthropic, for OpenAI and Azure through the Responses API, and for DeepSeek, Gemini and Claude at
+OpenRouter.
+"""
 
 import json
 

@@ -1,3 +1,5 @@
+"""Chrome on macOS and Playwright's own browser are stand-in files in their folders. Neither has been run."""
+
 import pytest
 
 from groundwire.verdicts.browser import driver

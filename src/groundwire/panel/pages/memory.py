@@ -24,10 +24,12 @@ from groundwire.panel.replies import PageRequest, Paging, View, note_at, referen
 from groundwire.panel.run_folders import RunCard, checkouts, find_folder, read_card
 
 MAX_RESULTS = 100
+"""Matches of a search in the panel."""
 
 TYPES = tuple(name for name in get_args(NoteType) if name != "task")  # Tasks have a page of their own.
 
 MAX_RUNS = 15
+"""Runs that a note's page lists."""
 
 
 def browse(project: Project, request: PageRequest) -> View:
