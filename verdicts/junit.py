@@ -50,28 +50,28 @@ def parse(content: bytes) -> Element:
         raise
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise BadResults(f"is not well-formed XML ({error})") from None
-    _drop_namespaces(root)
     if root.tag not in _SUITES:
         raise BadResults(f"is not JUnit XML: it starts with <{root.tag}>")
     return root
 
 
 class _Builder(ElementTree.TreeBuilder):
+    """Drops namespaces, and refuses what could exhaust memory or the stack."""
+
+    _depth = 0
+
     def doctype(self, *_: object) -> None:
-        """Its entities could exhaust the memory."""
         raise BadResults("declares a DOCTYPE, which JUnit XML never needs")
 
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise BadResults(f"nests deeper than {MAX_DEPTH} levels")
+        return super().start(tag.rpartition("}")[2], attributes)
 
-def _drop_namespaces(root: Element) -> None:
-    """Going level by level, it also refuses a depth that would exhaust the stack of the other readers."""
-    level = [root]
-    for _ in range(MAX_DEPTH):
-        for element in level:
-            if "}" in element.tag:
-                element.tag = element.tag.rpartition("}")[2]
-        if not (level := [child for element in level if len(element) for child in element]):
-            return
-    raise BadResults(f"nests deeper than {MAX_DEPTH} levels")
+    def end(self, tag: str, /) -> Element:
+        self._depth -= 1
+        return super().end(tag.rpartition("}")[2])
 
 
 def rewrite(root: Element, clean: Callable[[str], str]) -> None:

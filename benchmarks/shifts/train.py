@@ -5,6 +5,7 @@ The threshold is set so that `FALSE_FIRES` of the other turns fire, so the print
 """
 
 import random
+from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 
 from benchmarks.shifts.fitting import Example, fit, weigher
@@ -43,6 +44,7 @@ def scores_out_of_fold(batches: Sequence[Sequence[Turn]], always: Sequence[Examp
 
 
 def main() -> None:
+    ArgumentParser(description=__doc__).parse_args()
     batches = [read_turns(file) for file in BATCHES]
     # The word lists were tuned on these, so they teach but would flatter a fold.
     development = examples_of(read_turns(DEVELOPMENT))
