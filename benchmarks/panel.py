@@ -3,6 +3,7 @@
 Times are CPU seconds for a whole request, made in this process. Each includes the scan for changed files.
 """
 
+import gc
 import tempfile
 import time
 from argparse import ArgumentParser
@@ -12,6 +13,7 @@ from statistics import median
 from starlette.testclient import TestClient
 
 from benchmarks.memory_scale import write_vault
+from groundwire.cli.main import GC_THRESHOLDS
 from groundwire.orchestrator.project import Project
 from groundwire.panel.guard import Access
 from groundwire.panel.server import create_app
@@ -46,5 +48,6 @@ def measure(root: Path, notes: int) -> None:
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--notes", type=int, default=10_000)
+    gc.set_threshold(*GC_THRESHOLDS)  # as under `groundwire ui`
     with tempfile.TemporaryDirectory() as folder:
         measure(Path(folder), parser.parse_args().notes)

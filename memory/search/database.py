@@ -57,7 +57,7 @@ CREATE INDEX history_by_name ON history (name)
 """
 # Another release may read or tokenize notes differently, so each has its own format.
 FORMAT = crc32(f"{VERSION}{_TABLES}".encode()) >> 1
-_SCHEMA = Schema(FORMAT, _TABLES, ("cache_size = -32000", "synchronous = NORMAL"), cache=True)
+_SCHEMA = Schema(FORMAT, _TABLES, ("synchronous = NORMAL",), cache=True)
 
 
 class Database:

@@ -51,6 +51,7 @@ class Fields(NamedTuple):
 def update_index(connection: sqlite3.Connection, root: Path, snapshot: Snapshot, changed: set[str]) -> None:
     """Read the `changed` paths again. The caller holds the write transaction."""
     origins = {path: origin for origin, stamps in reversed(snapshot.items()) for path in stamps}
+    connection.execute("PRAGMA cache_size = -32000")  # Only a writer comes back to many pages.
     writer = _Writer(connection)
     paths = sorted({record_path(path) or path for path in changed})
     for path in paths:

@@ -4,7 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, combinations
 from typing import NamedTuple
 from zlib import crc32
 
@@ -15,7 +15,7 @@ from groundwire.memory.writing.canonical import NEAR_DUPLICATE, SELF_CONTAINED_W
 from groundwire.memory.writing.statements import rough_vocabulary, stems
 
 _SAMPLED_TERMS = 32
-_RARE_TERMS = 3
+_RARE_TERMS = 4
 _COMPARISONS = 10
 
 
@@ -35,15 +35,16 @@ def find_duplicates(notes: Sequence[Note], terms: Mapping[str, str]) -> Iterator
     counts = {term: count for term, count in Counter(chain.from_iterable(samples)).items() if count > 1}
     words_of = cache(lambda place: rough_vocabulary(" ".join(section.text for section in ranked[place].sections)))
     titled: dict[tuple[bool, tuple[str, ...]], Note] = {}
-    holders: dict[int, list[int]] = {}
+    holders: dict[tuple[int, ...], list[int]] = {}
     for place, (note, sample) in enumerate(zip(ranked, samples, strict=True)):
-        # Two texts that share most of their words are all but sure to share one of their rarest.
+        # Two texts that share most of their words are all but sure to share two of their rarest.
         rare = sorted(filter(counts.get, sample), key=counts.__getitem__)[:_RARE_TERMS]
+        pairs = list(combinations(sorted(rare), min(len(rare), 2)))
         namesake = titled.setdefault(
             (True, (task_name(note.title),)) if note.task else (False, stems(note.title)), note
         )
-        own, near = set(sample), (other for term in rare for other in holders.get(term, [])[:_COMPARISONS])
-        likely = (other for other in near if 3 * len(own.intersection(samples[other])) >= len(own))
+        near = dict.fromkeys(other for pair in pairs if pair in holders for other in holders[pair][:_COMPARISONS])
+        likely = (other for other in near if 3 * len(set(sample).intersection(samples[other])) >= len(sample))
         alike = (ranked[other] for other in likely if _share_most(words_of(place), words_of(other)))
         twin = next((other for other in alike if not _are_distinct(note, other, words_of(place))), None)
         if note.origin == "vault" and namesake is not note:
@@ -51,8 +52,8 @@ def find_duplicates(notes: Sequence[Note], terms: Mapping[str, str]) -> Iterator
         elif note.origin == "vault" and twin:
             yield Duplicate(twin, note, False)
         else:
-            for term in rare:
-                holders.setdefault(term, []).append(place)
+            for pair in pairs:
+                holders.setdefault(pair, []).append(place)
 
 
 def _sample(note: Note, terms: str) -> Sequence[int]:

@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 
     from groundwire.cli.command import Answer, Command, Parser
 
+# At the default, collecting is a fifth of the time to load the model libraries.
+GC_THRESHOLDS = (20_000, 20, 20)
 _COMMON_FLAGS = ("--json", "--debug")
 
 
 def console() -> int:
     """The entry point of a process that is Groundwire's alone. A program that calls `main` keeps its own settings."""
-    gc.set_threshold(20_000, 20, 20)  # At the default, collecting is a fifth of the time to load the model libraries.
+    gc.set_threshold(*GC_THRESHOLDS)
     atexit.register(gc.freeze)  # The last collection frees nothing that the exit does not.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
