@@ -25,6 +25,20 @@ def test_a_key_that_is_set_twice_is_a_problem():
     assert (fields, problem.line) == ({"status": "active"}, 3)
 
 
+@pytest.mark.parametrize("source", ["a: 1\n--- b", "a: {[x]: 1}", "a: [{b: 1, b: 2}]"])
+def test_yaml_that_has_no_single_reading_is_a_problem(source):
+    assert len(split_header(f"---\n{source}\n---\n", "a.md").problems) == 1
+
+
+def test_the_limit_of_depth_counts_the_header_itself():
+    def nested(depth):
+        return f"---\na: {'[' * depth}x{']' * depth}\n---\n"
+
+    assert str(split_header(nested(MAX_DEPTH - 1), "a.md").fields).count("[") == MAX_DEPTH - 1
+    with pytest.raises(UsageError, match="deeper"):
+        split_header(nested(MAX_DEPTH), "a.md")
+
+
 def test_a_header_that_is_never_closed_is_a_problem():
     fields, body, _, [problem] = split_header("---\nid: a\nText\n", "a.md")
     assert (fields, body) == ({}, "---\nid: a\nText\n")

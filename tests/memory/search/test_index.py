@@ -74,6 +74,15 @@ def test_an_updated_index_ranks_as_a_new_one_does(indexed):
     assert indexed.library.search("buoys ropes anchors") == updated
 
 
+def test_the_size_of_a_batch_changes_no_result(shelf, monkeypatch):
+    shelf.put({name: note(f"Ropes of {name}", "Ropes fray. " * len(name)) for name in ("a", "bb", "ccc")})
+    whole = shelf.library.search("ropes")
+    shutil.rmtree(shelf.root / ".groundwire")
+    monkeypatch.setattr("groundwire.memory.search.indexing._BATCH_CHARACTERS", 20)
+    assert len(whole) == 3
+    assert shelf.library.search("ropes") == whole
+
+
 def test_a_copied_vault_works(indexed, tmp_path):
     shutil.copytree(indexed.root / ".memory", tmp_path / "elsewhere/.memory")
     assert Shelf(tmp_path / "elsewhere").search("buoys") == ["b"]
