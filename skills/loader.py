@@ -5,8 +5,10 @@ the skill (`architect` by default), `writes` opens some of that mode's `grantabl
 draft notes. A skill joins the conversation until you switch mode. One with a shell or a `result` runs in a fresh
 context instead, and the gate runs if it changed a file.
 
-A skill with a built-in's name replaces its instructions and keeps the fields that it leaves out. The checks in code
-stay, and so do the chat's `/prime`, `/handoff` and `/autopilot`. To replace `review`, state `result: objections`.
+A skill with a built-in's name replaces its instructions and keeps the fields that it leaves out. What code checks is
+still checked, and overriding `prime`, `handoff` or `autopilot` changes nothing in the chat, where code runs them. To
+replace `review`, state `result: objections`. A copy that `install codex` wrote overrides nothing until you delete its
+`generated-by` line.
 """
 
 import re

@@ -61,7 +61,7 @@ BlockingKind = Literal[
     "submodule",
     # The base's tests cannot start, and the change skips or removes one of them.
     "base-failed",
-    # Code could not confirm a step of a story.
+    # A model took a step of a story, and code could not confirm what it reported.
     "story-unproven",
     # A story is missing or unreadable, or lacks a start command, a browser, a model or a port.
     "story-blocked",

@@ -50,7 +50,7 @@ class Suite(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     """`[[gate.suites]]`: a test command, and the folder of the project in which it runs. The root's is empty."""
 
     command: _Text
-    """The test command of one of several suites."""
+    """The test command of one of several suites, each of which is a `[[gate.suites]]` table."""
     folder: str = ""
     """The folder in which it runs. Left out, it is the project's root."""
 

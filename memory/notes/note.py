@@ -53,9 +53,11 @@ class Mention(Struct, frozen=True):
 
 
 class Check(Struct, frozen=True):
-    """A check has one kind. Every kind but `run` takes `in`, which is one glob or a list, in `.gitignore` syntax.
+    """A rule of a note that the gate can verify. It sets one of `forbid`, `pattern`, `never_import` and `run`.
 
-    Without `in`, a check covers every file outside `.memory/`. One that cannot be run makes the verdict `blocked`.
+    Each check has one kind, as in `{forbid: 'DROP TABLE', in: 'migrations/**'}`. Every kind but `run` takes `in`, which
+    is one glob or a list, in `.gitignore` syntax. Without `in`, a check covers every file outside `.memory/`. A check
+    that cannot be run makes the verdict `blocked`. To correct it, make a change that edits only its note.
     """
 
     forbid: str = ""

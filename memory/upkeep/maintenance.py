@@ -1,4 +1,8 @@
-"""Tidy the memory. The preview and the real thing build the same revision; only one of them commits it."""
+"""Tidy the memory. The preview and the real thing build the same revision; only one of them commits it.
+
+`mem maintain` deletes no note, and never makes a draft active. When several runs have met the same gate failure, it
+drafts a note with the tag `antipattern`. It also refreshes the pages in `.memory/generated/`, such as `tasks.md`.
+"""
 
 import re
 from collections import Counter
@@ -24,7 +28,9 @@ from groundwire.memory.writing.statements import all_known, find_conflict, state
 from groundwire.memory.writing.vault import Vault
 
 DRAFT_DAYS = 90
+"""Days that an agent's draft goes unconfirmed before it is archived."""
 FINISHED_TASK_DAYS = 30
+"""Days that a finished task stays before it is archived."""
 CORRECTIONS = 3
 
 _ARCHIVE = ("status", "archived")

@@ -12,7 +12,8 @@ from groundwire.orchestrator.runs.run import Listener
 Axis = Literal[
     # A file, symbol, note, entity or topic is mentioned for the first time, or the model first reads a file.
     "horizontal",
-    # A sentence proposes, chooses or instructs how to build something. A wish such as "I would love an export" is none.
+    # A sentence proposes, chooses or instructs how to build something. A mere wish, such as "I would love an export",
+    # does not count.
     "vertical",
 ]
 

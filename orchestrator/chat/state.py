@@ -29,7 +29,7 @@ Signal = Literal[
 ]  # fmt: skip
 
 Fault = Literal[
-    # The reply is empty.
+    # It is empty.
     "empty",
     # It holds a tool call that is written as text.
     "markup",

@@ -1,9 +1,10 @@
 """A LangChain chat model, bare or wrapped, through its public interface.
 
-Build a model object with `max_retries=0`, or its retries multiply with Groundwire's. Wrappers such as `with_fallbacks`
-and `bind` are kept, and bound tools are offered in every mode, but only those that the provider runs itself will work.
-An object has no prices, so `limits.money` does not count it. A plain `ChatOpenAI` drops `reasoning_content`, so name a
-server that needs that field in the settings instead.
+Any `BaseChatModel` with `bind_tools` will do. Build it with `max_retries=0`, or its retries multiply with Groundwire's.
+Wrappers such as `with_fallbacks` and `bind` are kept. Tools that are bound to the model are offered in every mode, but
+only those that the provider runs itself will work, so pass a function in `tools=`. A model object has no prices, so
+`limits.money` does not count it. A plain `ChatOpenAI` drops `reasoning_content`, so name a server that needs that field
+in the settings instead.
 """
 
 import warnings

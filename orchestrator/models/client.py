@@ -1,8 +1,8 @@
 """Ask a chat model once: one deadline, one layer of retries, one form of reply and of failure.
 
-Pauses between attempts double, unless the server names a wait. A request that is too long makes the conversation
-compact, and any other failure blocks the run once its attempts or its time are spent. Failed replies count against the
-budget.
+Pauses between attempts double, unless the server names a wait, as with `Retry-After`. If a request is too long, the
+conversation is compacted. Any other failure blocks the run once its attempts or its time are spent. Failed replies
+count against the budget.
 """
 
 import contextvars

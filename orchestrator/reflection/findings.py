@@ -50,7 +50,11 @@ class FailingCheck(Struct, frozen=True):
 
 
 class Exploration(Struct, frozen=True, kw_only=True):
-    """The exit code is 0 whatever was found. A model can add to what code finds, and cannot remove any of it."""
+    """How a proposal stands against the project's notes and rules.
+
+    `mem-explore --json` prints these keys, and exits with 0 whatever was found. A model can add to what code finds,
+    and cannot remove any of it.
+    """
 
     verdict: Verdict
     """Only a model can say that a proposal `holds`. It is `silent` if no note applies."""

@@ -94,7 +94,7 @@ STEPS: Steps = {
     ),
     # At the end of a plan, a subagent drafts notes and proposes a patch to the specs.
     "finalize": (landing.finalize, {"go on": NEXT}),
-    # Code commits the plan's new status and the last notes.
+    # Code commits the plan's new status and the last notes. The steps below run only when something needs them.
     "close": (landing.close, {"all done": "end"}),
     # In an attended run, the worker's questions are put to the person.
     "consult": (cycle.consult, {"answered": "work", "go on": "validate", "question": "stop"}),
@@ -104,7 +104,8 @@ STEPS: Steps = {
     "permit": (cycle.permit, {"regate": "validate", "failing tests": "brake", "remedy known": "brake"}),
     # After a failed pass, code checks whether the stage has passes left.
     "brake": (cycle.brake, {"failing tests": "diagnose", "go on": "work", "brake": "post_mortem"}),
-    # A subagent whose edits do not last looks for the file and line that make a test fail. With none, the run stops.
+    # A subagent whose edits do not last looks for why a test fails. Its answer is `located`, with a file and a line,
+    # or `inconclusive`, which stops the run.
     "diagnose": (cycle.diagnose, {"go on": "work", "inconclusive": "stop"}),
     # A subagent drafts notes on a stage that used up its passes.
     "post_mortem": (landing.step_done, {"brake": NEXT}),

@@ -46,9 +46,11 @@ class AppFailure(Exception):
 
 @dataclass
 class App:
-    """`start` and `seed` run in the sandbox, and always have the network. They get the app's port as `{port}` and
-    `PORT`, and its address as `GROUNDWIRE_URL`. `seed` also gets `GROUNDWIRE_STORY`, `GROUNDWIRE_SCENARIO`, which names
-    the path, and `GROUNDWIRE_PRECONDITIONS`, one on each line.
+    """The app that stories are walked in, and its two commands.
+
+    `start` and `seed` run in the sandbox, and always have the network. They get the app's port as `{port}` and `PORT`,
+    and its address as `GROUNDWIRE_URL`. `seed` also gets the story's name as `GROUNDWIRE_STORY`, the path's name as
+    `GROUNDWIRE_SCENARIO`, and the preconditions as `GROUNDWIRE_PRECONDITIONS`, one on each line.
     """
 
     executor: Executor

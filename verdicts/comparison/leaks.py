@@ -1,9 +1,9 @@
 """Find the secrets that a change would bring into the repository.
 
-To excuse a made-up key, put `groundwire:allow` or `gitleaks:allow` in a comment on its line, or on the line before a
-private key. To excuse a whole file, list it in `.groundwire-allow`, in `.gitignore` syntax. The values of a file such
-as `.env.test` count as known until both it and that entry are committed. A value that the base already holds is no
-finding.
+To excuse a made-up key, put `groundwire:allow`, `gitleaks:allow` or `pragma: allowlist secret` in a comment on its
+line, or on the line before a private key. To excuse a whole file, list it in `.groundwire-allow`, in `.gitignore`
+syntax. The values of a file such as `.env.test` count as known until both it and that entry are committed. A value that
+the base already holds is no finding.
 """
 
 import os

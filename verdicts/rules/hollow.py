@@ -4,7 +4,7 @@ A failure on the base's code proves nothing if a name or a file was merely absen
 gate then guts the changed functions, so that each returns an empty value. The proof is marked `gutted` if the test now
 fails, and `import-only` if it could not be tried in that way. With no function to gut, the test must assert a value.
 
-Some weak tests pass for proof:
+The gate wrongly accepts these weak tests as proof:
 
 - A test of old behaviour, in a file that cannot load on the base's code.
 - A test that mocks its subject, if the changed function runs at import.

@@ -7,6 +7,8 @@ class Generic(Runner):
     """Any other runner can write JUnit XML to `{junit}`, to files beside it such as `{junit}.2`, or into a folder of
     that name. That includes AVA, tap, Playwright, Bun, Deno, Vitest started through its API, and wrappers that pick
     their own `go`. The gate does not check such a runner's honesty, or gut the changed functions.
+
+    A known runner may be given `{junit}` too, as in `pytest --junitxml={junit}`.
     """
 
     tests = (

@@ -107,8 +107,8 @@ class NodeRunner(Runner):
     """A test's id looks like `src/tax.test.js::tax::rounds down`. Vitest and Jest write no snapshots in the gate, so
     run a new snapshot test once yourself. Mocha may run new tests last, which repeats their `before` and `after` hooks.
 
-    The gate misses a replaced assertion that is put back in time, and watches Chai only when it is loaded with
-    `require`.
+    The gate notices code that replaces `node:assert`, `node:test` or a matcher of Vitest or Jest, unless the code puts
+    the original back in time. It watches Chai only when that is loaded with `require`.
     """
 
     probe = ""  # how the names of its probe's records start

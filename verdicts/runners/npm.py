@@ -37,9 +37,9 @@ class Packages(Environment):
 
 
 class Npm(Runner):
-    """The suite is the package's `test` script, run by npm, pnpm or Yarn, with watch mode and the caches of Turbo and
-    Nx off. A helper counts as a test file only if no product code imports it, and it uses a test library or has a name
-    such as `test-utils`. List other helpers in `gate.tests`.
+    """By default, the suite is the package's `test` script, run by npm, pnpm or Yarn. The gate turns off watch mode and
+    the caches of Turbo and Nx. A helper counts as a test file only if no product code imports it, and it uses a test
+    library or has a name such as `test-utils`. List other helpers in `gate.tests`.
     """
 
     name = "npm"

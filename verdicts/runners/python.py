@@ -12,9 +12,10 @@ _NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
 
 
 class PythonRunner(Runner):
-    """A test's id looks like `tests/test_cart.py::CartTest::test_total`. The tests need Python 3.8 or later, and use
-    the nearest `.venv`, or an environment that Poetry, Pipenv or Hatch has already made. A subtest counts towards its
-    test, and an expected failure counts as skipped.
+    """A test's id looks like `tests/test_cart.py::CartTest::test_total`. The tests need Python 3.8 or later. The
+    command that `init` suggests uses the nearest `.venv`. If a command names Poetry, Pipenv or Hatch, make that
+    environment first. Under pytest, the gate turns `-x` off. A subtest counts towards its test, and an expected failure
+    counts as skipped.
 
     - Tests that no suite runs are matched to code by their imports, so code that they reach by a URL or a subprocess is
       missed.

@@ -1,9 +1,9 @@
 """Runs, kept by tree and environment, so that none is made twice.
 
-A run is reused while the files, ignored or not, and the commands, variables and installed packages are the same. A
-change's run lasts a day, and a stored failure counts only if it fails again. The gate cannot see a database or a
-service change, so delete `.groundwire/gate` after you alter one. Compilers' caches are kept in `~/.cache/groundwire`,
-and code that deliberately rewrites one could sway a later run.
+The gate reuses a run of the tests while the files, ignored or not, and the commands, variables and installed packages
+are the same. The run of a change is reused for a day, and a stored failure counts only if it fails again. The gate
+cannot see that a database or a service has changed, so delete `.groundwire/gate` after you alter one. Compilers' caches
+are kept in `~/.cache/groundwire`, and code that deliberately rewrites one could sway a later run.
 """
 
 import contextlib

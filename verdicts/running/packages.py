@@ -1,7 +1,8 @@
 """Find the files of installed packages that somebody has changed since the base, and no installer wrote.
 
-The gate misses an edit to a Python package that also rewrites its `RECORD`. In `node_modules` it goes by file times,
-and accepts a committed patch-package patch.
+Editing an installed package is a defect, since a clone would lack the edit. The gate compares a Python package with the
+hashes in its `RECORD`, so it misses an edit that rewrites those too. In `node_modules` it goes by file times, and
+accepts a committed patch-package patch.
 """
 
 import base64

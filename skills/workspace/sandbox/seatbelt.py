@@ -1,7 +1,7 @@
 """Confine a command with Seatbelt, the sandbox of macOS.
 
-It needs macOS. Opening a hidden file fails, where the other back ends show it as empty. A process that detaches itself
-can outlive its command, though it stays confined.
+It needs macOS. Opening a hidden file fails, where the other back ends show it as empty. A folder that holds a hidden or
+protected path cannot be renamed. A process that detaches itself can outlive its command, though it stays confined.
 """
 
 from collections.abc import Sequence

@@ -1,8 +1,8 @@
 """Mask secrets before text reaches a model, a log, an artifact or a note.
 
-Secrets become `[masked-secret]` before a model, a log or a note gets them. That covers keys of a known shape, passwords
-in URLs, random-looking values of names such as `api_key`, the values of secret variables, and the values in a `.env`
-file that commands may read. The secrets in other `.env` files are masked too, up to four folders deep.
+A masked secret reads `[masked-secret]`. Masking covers keys of a known shape, passwords in URLs, random-looking values
+of names such as `api_key`, the values of secret variables, and the values in a `.env` file that commands may read. The
+secrets in other `.env` files are masked too, up to four folders deep.
 """
 
 import binascii

@@ -1,6 +1,7 @@
 """Hand an ending to the CI system, the reviewer and whoever waits for it.
 
-GitHub Actions is spoken to only where its variables are set.
+In GitHub Actions, `work`, `autopilot`, `tracks` and `validate` write a step summary, annotations and the step output
+`outcome`. They do so only where its variables are set.
 """
 
 import os

@@ -22,7 +22,7 @@ class ValidateJson(TypedDict):
     proof: str
     """The kind of proof."""
     strength: str
-    """The proof, with its mark if it has one."""
+    """The proof, followed by `gutted` or `import-only` where one applies."""
     import_only: bool
     """Whether the proof is import-only."""
     findings: list[dict[str, object]]

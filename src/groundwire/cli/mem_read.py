@@ -121,7 +121,12 @@ def _show(arguments: Namespace) -> Answer:
 
 
 def _eval_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("queries", type=Path, metavar="QUERIES", help='lines of {"query": TEXT, "relevant": [ID]}')
+    parser.add_argument(
+        "queries",
+        type=Path,
+        metavar="QUERIES",
+        help='lines of {"query": TEXT, "relevant": [ID]}, with optional "anchors"',
+    )
     parser.add_argument("--limit", type=_LIMIT, default=5, metavar="K", help="the k of recall@k (default 5)")
 
 

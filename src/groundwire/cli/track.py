@@ -86,7 +86,12 @@ def _work(arguments: Namespace) -> Answer:
 
 
 def _autopilot_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("plan", nargs="?", metavar="PLAN", help="default: the one active plan in plans/")
+    parser.add_argument(
+        "plan",
+        nargs="?",
+        metavar="PLAN",
+        help="a file, a folder with a tasks.md, or the NAME of plans/NAME.md; default: the one active plan in plans/",
+    )
     parser.add_argument("--attended", action="store_true", help="ask about every choice that has no obvious default")
     parser.add_argument("--worktree", action="store_true", help="run beside your checkout, on groundwire/NAME")
     parser.add_argument("--push", action="store_true", help="push the branch after each green stage")

@@ -7,7 +7,7 @@ from msgspec import Struct
 from groundwire.base.rule_files import LOADED_BY, Loaded
 
 Moment = Literal[
-    # The model gets the invariants, the last handoff, and the rules that the host does not load itself. This is
+    # The model gets the notes' invariants, the last handoff, and the rules that the host does not load itself. This is
     # repeated after a compaction.
     "start",
     # A subagent gets the same, and the host's own rule files too.

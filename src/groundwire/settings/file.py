@@ -89,9 +89,7 @@ class TracksSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """In `[models]`, NAME is `default`, `chat` or a skill's name. `gate.suites[]` stands for each `[[gate.suites]]`
-    table. A key with no default is empty or off.
-    """
+    """What `groundwire.toml` and the person's own file can set. The manual shows the docstring under each key."""
 
     version: Count = FORMAT_VERSION
     """The version of the file's format."""

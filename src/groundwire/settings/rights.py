@@ -79,7 +79,9 @@ def rights_of(settings: Settings, personal: Settings) -> list[Right]:
 
 
 def _model_rights(skill: str, model: str | ModelSettings) -> Iterator[Right]:
-    """For an outside agent, some providers, a `key_variable`, a `key_command`, or a header that reads a variable. Also
+    """The rights that one entry of `[models]` asks for. The manual's table has the rest of this as its condition.
+
+    For an outside agent, some providers, a `key_variable`, a `key_command`, or a header that reads a variable. Also
     for `base_url`, `headers` and `extra_body`, unless the server is on this machine and gets no key.
     """
     spec = ModelSettings(name=model) if isinstance(model, str) else model

@@ -25,6 +25,7 @@ def page():
     yield terms("Command", {f"/{n} {c.takes}".strip(): c.summary for n, c in commands.items()}, "What it does")
     yield f"```text\n{catalog._KEYS}\n```"
     yield "## Why a reply is sent back"
+    yield "Each of these faults sends a reply back to the model once. If it recurs, you get the reply with a warning."
     yield "\n".join(f"- {meaning}" for meaning in comments(state, "Fault").values())
     yield "## Shifts"
     yield values("Axis", screen, "Axis", "When it happens")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from groundwire.ci import artifacts, notify
+from groundwire.ci import artifacts, notify, publish
 from tests.docs.reference.source import details, table, terms, values
 
 ACTION = Path(__file__).parents[3] / "action.yml"
@@ -17,7 +17,7 @@ def page():
         for name, each in action["inputs"].items()
     ]
     yield values("File", artifacts, "FileName")
-    yield from ("## The GitHub action", table(["Input", "Default", "Meaning"], inputs))
+    yield from ("## The GitHub action", details(publish), table(["Input", "Default", "Meaning"], inputs))
     yield terms("Output", {name: each["description"] for name, each in action["outputs"].items()})
     yield from ("## The notify command", details(notify))
     yield f"It has {notify.SECONDS} seconds, and its failure is only a warning."

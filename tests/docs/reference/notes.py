@@ -1,20 +1,19 @@
 """A note's format and what is done with it, from the memory's types and constants."""
 
-import inspect
 from typing import Literal, get_args, get_origin
 
 from msgspec import Struct, structs
 
 from groundwire.base.rule_files import PLACES
-from groundwire.memory.notes import note
+from groundwire.memory.notes import layout, note
 from groundwire.memory.search import edits
-from groundwire.memory.upkeep import findings
+from groundwire.memory.upkeep import findings, maintenance
 from groundwire.memory.writing import draft
-from groundwire.orchestrator.reflection.findings import Exploration
+from groundwire.orchestrator.reflection.findings import Exploration, FlagKind
 from groundwire.skills import note_choice, rule_syntax, rules
 from groundwire.verdicts.languages.imports import _READERS
 from groundwire.verdicts.languages.syntax import GRAMMARS
-from tests.docs.reference.source import codes, docstrings, sizes, table, values
+from tests.docs.reference.source import codes, details, docstrings, sizes, table, values
 
 NOT_IN_THE_HEADER = {
     *("path", "digest", "origin", "stated_status", "mentions", "remarks", "task"),
@@ -57,13 +56,14 @@ def places():
 
 
 def page():
-    yield "## The format"
+    yield "## The header"
     yield keys_with_values(note.Note, but=NOT_IN_THE_HEADER)
+    yield f"The folders that set a type are {codes(f'{name}/' for name in layout.TYPE_FOLDERS.values())}."
     task = ((f"`{field.name}`", codes(choices(field.type)) or "text") for field in structs.fields(note.TaskFields))
     yield table(["Key of a task", "Values"], task)
     yield values("Status", note, "Status")
     yield "## Checks"
-    yield inspect.getdoc(note.Check)
+    yield details(note.Check)
     yield "\n".join(checks())
     yield "## What ties a note to a file"
     yield values("Tie", edits, "Grip")
@@ -76,6 +76,9 @@ def page():
     yield values("Action", draft, "Action")
     yield "## Upkeep"
     yield values("Finding of `mem doctor`", findings, "Kind")
+    yield details(maintenance)
+    yield sizes(maintenance)
     yield "## The report of mem-explore"
-    yield inspect.getdoc(Exploration)
+    yield details(Exploration)
     yield keys_with_values(Exploration)
+    yield f"A flag's `kind` is one of {codes(choices(FlagKind))}."

@@ -1,6 +1,5 @@
 """The settings, from their fields."""
 
-import inspect
 from typing import get_args, get_origin
 
 import msgspec
@@ -41,15 +40,15 @@ def needing_consent():
     conditions = {"Always": [*always, "mcp.NAME"]}
     for key, condition in (comments(rights, "LISTS", but=always) | comments(rights, "VALUES", but=always)).items():
         conditions.setdefault(condition, []).append(key)
-    conditions[inspect.getdoc(rights._model_rights).removesuffix(".")] = ["models.NAME"]
+    conditions[details(rights._model_rights).removesuffix(".")] = ["models.NAME"]
     return [(codes(names), condition) for condition, names in conditions.items()]
 
 
 def page():
     yield table(["Key", "Needs consent"], needing_consent())
     yield details(consent)
-    yield f"## Every key\n\n{inspect.getdoc(Settings)}"
-    yield f"A project adds to these lists of your own file, and cannot empty them: {codes(_JOINED)}."
+    yield "## Every key"
+    yield f"These lists are joined with those in your own file, so a project cannot empty them: {codes(_JOINED)}."
     sections = {}
     for key, default, meaning in settings_in(Settings):
         sections.setdefault(key.partition(".")[0], []).append((f"`{key}`", default, meaning))

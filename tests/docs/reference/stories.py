@@ -1,6 +1,5 @@
 """A story's steps and limits, from its parser and the browser. The parser must understand each example."""
 
-import inspect
 import re
 
 from groundwire.verdicts.browser import app, chromium, reading, window
@@ -20,6 +19,6 @@ def steps():
 def page():
     yield table(["Step", "Examples"], steps())
     yield f"The keys that can be pressed are {', '.join(story.KEYS)}."
-    yield from ("## The app", inspect.getdoc(app.App))
+    yield from ("## The app", details(app.App))
     yield from ("## Limits", *map(details, (window, reading, chromium)))
     yield sizes(parse, outline, reading, window)
