@@ -15,7 +15,7 @@ from groundwire.memory.writing.canonical import NEAR_DUPLICATE, SELF_CONTAINED_W
 from groundwire.memory.writing.statements import rough_vocabulary, stems
 
 _SAMPLED_TERMS = 32
-_RARE_TERMS = 4
+_RARE_TERMS = 6
 _COMPARISONS = 10
 
 
@@ -37,7 +37,7 @@ def find_duplicates(notes: Sequence[Note], terms: Mapping[str, str]) -> Iterator
     titled: dict[tuple[bool, tuple[str, ...]], Note] = {}
     holders: dict[tuple[int, ...], list[int]] = {}
     for place, (note, sample) in enumerate(zip(ranked, samples, strict=True)):
-        # Two texts that share most of their words are all but sure to share two of their rarest.
+        # Two texts that share most of their words nearly always share two of their rarest.
         rare = sorted(filter(counts.get, sample), key=counts.__getitem__)[:_RARE_TERMS]
         pairs = list(combinations(sorted(rare), min(len(rare), 2)))
         namesake = titled.setdefault(

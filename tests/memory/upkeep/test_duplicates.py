@@ -19,3 +19,14 @@ def test_copies_with_a_few_words_changed_are_found_and_half_copies_are_not(tmp_p
     library = Memory(tmp_path, files).library
     found = find_duplicates(list(library.notes()), library.terms())
     assert {(each.canonical.id, each.copy.id) for each in found} == expected
+
+
+def test_nearly_all_copies_are_found_where_notes_share_their_common_words(tmp_path):
+    chance, files, weights = random.Random(0), {}, [1 / rank for rank in range(1, len(WORDS) + 1)]
+    for number in range(200):
+        words = chance.choices(WORDS, weights, k=200)
+        for name, text in {"first": words, "second": words[14:] + chance.sample(WORDS, 14)}.items():
+            title = " ".join(chance.sample(WORDS, 3))
+            files[f".memory/notes/{name}-{number}.md"] = note_text(f"# {title}\n\n{' '.join(text)}.")
+    library = Memory(tmp_path, files).library
+    assert len(list(find_duplicates(list(library.notes()), library.terms()))) >= 190
