@@ -319,8 +319,10 @@ def fields_of(note: Note, anchors: Sequence[Anchor]) -> Fields:
     subject = title + [term for term in dict.fromkeys(names) if term not in title] + terms(" ".join(labels))
     head = "".join(f"{term} " for term in subject)
     parts = dict.fromkeys((_opening(note), note.decision, note.rejected, note.invariants, note.pitfalls))
-    texts = [without_comments(text) for section in note.sections for text in (section.heading, section.text)]
-    known = {text: term_string(text) for text in texts}  # A part is most often one whole section.
+    # A part is most often one whole section, so the sections are read one by one, unless a comment may span them.
+    by_section = (text for section in note.sections for text in (section.heading, section.text))
+    texts = [without_comments(note.body)] if "<!--" in note.body else list(by_section)
+    known = {text: term_string(text) for text in texts}
     gist = "".join(_first_terms(known.get(part) or term_string(part[:_GIST_CHARACTERS])) for part in parts)
     files = [_stem(anchor.path) for anchor in anchors if not is_glob(anchor.path)]
     rest = term_string(" ".join([note.task.next_action if note.task else "", *files]))

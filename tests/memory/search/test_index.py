@@ -83,6 +83,11 @@ def test_the_size_of_a_batch_changes_no_result(shelf, monkeypatch):
     assert shelf.library.search("ropes") == whole
 
 
+def test_a_comment_is_not_searched_though_it_spans_a_heading(shelf):
+    shelf.put({"a": note("Ropes", "They fray. <!-- tar\n## Old\ntwine\n--> Wax them.")})
+    assert [bool(shelf.library.search(word)) for word in ("fray", "tar", "twine", "wax")] == [True, False, False, True]
+
+
 def test_a_copied_vault_works(indexed, tmp_path):
     shutil.copytree(indexed.root / ".memory", tmp_path / "elsewhere/.memory")
     assert Shelf(tmp_path / "elsewhere").search("buoys") == ["b"]
