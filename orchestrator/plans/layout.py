@@ -107,7 +107,7 @@ def _without_numbered_boxes(
         return "bmad", _by_box(_drop_checklist(tasks, lambda task: task not in in_story, remarks))
     are_tasks = bool(headings and TASK.match(headings[0].text))
     outside = [task for task in tasks if task not in inside]
-    only_closing = all(task.headings and _CLOSING_LIST.search(task.headings[-1].text) for task in outside)
+    only_closing = all(_stands_under(task, _CLOSING_LIST) for task in outside)
     if headings and ((are_tasks or has_steps) if inside else only_closing):
         rest = _drop_checklist(outside, lambda task: _is_no_task(task, headings[0]), remarks)
         sections = [*by_numbered_heading(headings, outline), *_by_heading(rest, outline, nearest=True)]
@@ -128,7 +128,13 @@ def _is_a_storys(task: Item) -> bool:
 
 
 def _is_no_task(task: Item, first: Heading) -> bool:
-    return task.line < first.line or bool(_REVIEW_LIST.search(task.headings[-1].text))
+    return task.line < first.line or _stands_under(task, _REVIEW_LIST)
+
+
+def _stands_under(task: Item, name: re.Pattern[str]) -> bool:
+    """A list may be divided by headings of its own. The plan's title names the feature, and not the list."""
+    above = [heading for heading in task.headings[:-1] if heading.level > 1]
+    return any(name.search(heading.text) for heading in (*above, *task.headings[-1:]))
 
 
 def _detect(tasks: Sequence[Item], *, has_status: bool) -> Format:

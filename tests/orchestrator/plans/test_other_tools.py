@@ -161,6 +161,13 @@ def test_criteria_are_no_stages_and_a_title_over_checks_is_a_check():
     assert [(stage.title, stage.kind) for stage in parse(text).stages] == [("1. Readiness", "check")]
 
 
+def test_criteria_are_no_stages_under_headings_of_their_own():
+    text = "# Holds\n## Step 1: Add the line\n## Exit criteria\n### At the desk\n- [ ] Nobody waits long\n"
+    assert [stage.title for stage in parse(text).stages] == ["Step 1: Add the line"]
+    text = "# Book reviews\n## Task 1: Stars\n- [ ] Add them\n## Later\n- [ ] Add replies\n"
+    assert [stage.title for stage in parse(text).stages] == ["Task 1: Stars", "Later"]
+
+
 def test_a_change_of_openspec_needs_no_numbers():
     plan = parse_plan(b"## Finish\n- [ ] Build it\n- [ ] Run the suite\n", "openspec/changes/holds/tasks.md")
     assert (plan.format, len(plan.stages)) == ("openspec", 1)
