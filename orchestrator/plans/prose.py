@@ -121,6 +121,8 @@ _GROUNDWORK = _words(
     r"|^(?:install|download|export)|deployment|rollout|optimi[sz](?:e|ations?)|^create \S+ project$"
     r"|^prerequisites|(?:types|interfaces|dtos)(?=$| for)"
 )
+_PLACE = re.compile(r"files?:", re.IGNORECASE)
+_LISTS_FILES = re.compile(rf"(?:{_EDITS}|files?):", re.IGNORECASE)
 _REWRITES = _words(r"^(?:update|rewrite|adjust|adapt|fix|migrate|remove|delete|replace)")
 _ONLY_ADDS = _words(r"add(?:s|ing)?|(?:new|more|additional)(?: \w+)? (?:tests?|cases?)|cover(?:s|ing|age)?|include")
 _EXPECTATIONS = _words(r"tests?|cases?|assert\w*|expect\w*|snapshots?|specs?")
@@ -216,7 +218,7 @@ def act_of(text: str) -> Act:
         (_TESTS.search(subject) and not in_product, "test"),
         (all(re.search(r"\.(?:mdx?|rst)$", path) for path in files) if files else _DOCS.search(subject), "docs"),
         (_REFACTOR.match(text), "refactor"),
-        (_CHANGE.match(text) or (files and not in_product), "change"),
+        (_CHANGE.match(text) or _PLACE.match(text) or (files and not in_product), "change"),
         (_NO_BEHAVIOUR.search(subject) or _DOCS.search(subject) or _CONDITION.search(text), "change"),
         (_FIX.match(text), "fix"),
         (_FEATURE.match(text) or (in_product and text.isascii()), "feature"),
@@ -237,7 +239,9 @@ def kind_of_work(title: str, tasks: Sequence[str]) -> str:
         return "" if written or named - {"check"} else "check"
     if headline in ("refactor", "docs") and "feature" not in named:
         return headline
-    is_inert = headline == "change" and _NO_BEHAVIOUR.search(bare(title)) and "feature" not in named
+    # A list of files says where the work is, and not what it is, so it cannot contradict the title.
+    builds = any(act_of(task) == "feature" and files_of(task) and not _LISTS_FILES.match(bare(task)) for task in orders)
+    is_inert = headline == "change" and _NO_BEHAVIOUR.search(bare(title)) and not builds
     if headline == "refactor" or (headline == "test" and not must_fail(title)) or is_inert or is_groundwork(title):
         return ""
     if "fix" in acts or ("feature" in acts and headline == "fix"):

@@ -81,6 +81,22 @@ def test_a_stages_kind_comes_from_its_tasks(section, kind):
     assert parse(openspec(section)).stages[0].kind == kind
 
 
+@pytest.mark.parametrize(
+    ("title", "lines", "kind"),
+    [
+        ("Drop the dead helpers", ["**File**: `library/desk.py`", "Delete both"], ""),
+        ("Create a stub of the desk", ["**File**: `library/desk.py`", "Add an empty class"], ""),
+        ("Packaging script", ["Create: `library/desk.py`"], ""),
+        ("Add renewals", ["**File**: `library/desk.py`"], "feature"),
+        ("Renewals", ["Create: `library/desk.py`"], "feature"),
+        ("Renewal script", ["Implement renewals in `library/desk.py`"], "feature"),
+    ],
+)
+def test_a_list_of_files_does_not_say_what_the_work_is(title, lines, kind):
+    (stage,) = parse(f"## Task 1: {title}\n" + "".join(f"- {line}\n" for line in lines)).stages
+    assert (stage.kind, stage.files) == (kind, ("library/desk.py",))
+
+
 def test_a_stated_kind_wins_and_a_ticked_task_has_no_say():
     stage = parse(
         "## 1. A\n- [x] 1.1 Create a/b.py\n- [ ] 1.2 Update tests/test_b.py\n  - kind: docs\n- [ ] 1.3 C"
