@@ -97,12 +97,13 @@ _CHECK_TITLE = re.compile(
     re.IGNORECASE,
 )
 _MUST_FAIL = _words(r"tests?[ -]first|(?:must|should|to) fail|failing(?: \w+){0,2} tests?|TDD|red(?: phase|$|(?=\)))")
+_SEES_FAILURE = _words(r"(?:confirm|expect|verify|see|watch)(?: (?!no)\w+){0,3} fail(?:s|ure)?|^run (?:the )?failing")
 _TESTS = _words(r"tests?|testing|coverage|test-first")
 _DOCS = _words(r"^document|docs?|documentation|readme|changelog|docstrings?|jsdoc|release notes|guide")
 _REFACTOR = _words(r"^(?:refactor\w*|rename|extract|simplify|clean ?up|consolidate|reorgani[sz]e|deduplicate)")
 _FIX = _words(r"^(?:fix|bugfix|repair|correct)")
 _CHANGE = _words(
-    r"^(?:update|modify|change|edit|move|remove|delete|drop|replace|migrate|convert|port|split|set ?up|configure"
+    r"^(?:update|modify|change|edit|move|copy|remove|delete|drop|replace|migrate|convert|port|split|set ?up|configure"
     r"|initiali[sz]e|install|scaffold|bump|upgrade|define|declare|import|(?:re-)?export|optimi[sz]e|polish|style|keep)"
 )
 _FEATURE = _words(
@@ -226,6 +227,32 @@ def act_of(text: str) -> Act:
     return next((act for applies, act in rules if applies), "")
 
 
+def _is_test_driven(tasks: Sequence[str]) -> bool:
+    """It writes tests, sees them fail and then changes the product, so the plan itself promises the proof."""
+    acts = [act_of(task) for task in tasks]
+    fails = any(
+        (act == "test" and must_fail(task))
+        or (act == "check" and _TESTS.search(task) and _SEES_FAILURE.search(bare(task)))
+        for task, act in zip(tasks, acts, strict=True)
+    )
+    return fails and "test" in acts and any(is_product(path) for task in tasks for path in files_of(task))
+
+
+def _outvote(title: str, tasks: Sequence[str]) -> bool:
+    """A title that gives no order only names a topic, such as `Stock checks`. Most of its tasks then say the kind."""
+    title = bare(title)
+    if any(verb.match(title) for verb in (_CHECK, _CHECK_OR_CHANGE, _CHANGE, _FEATURE, _FIX)):
+        return False
+    if is_groundwork(title) and not _is_story(title):
+        return False
+    acts = [act_of(task) for task in tasks if not _LISTS_FILES.match(bare(task))]
+    return acts.count("feature") > max(1, len(acts) / 2)
+
+
+def _is_story(title: str) -> bool:
+    return bare(title).lower().startswith("user story")
+
+
 def kind_of_work(title: str, tasks: Sequence[str]) -> str:
     """The kind of a stage with this title, whose open tasks are these. "" asks for a change, and for no proof."""
     headline, acts = act_of(title), {act_of(task) for task in tasks} - {"step"}
@@ -235,6 +262,10 @@ def kind_of_work(title: str, tasks: Sequence[str]) -> str:
     headline = "check" if not headline and _CHECK_IN_OTHER_WORDS.search(title) else headline
     if acts <= {"check"} and (tasks or headline in ("check", "step")):
         return "check"
+    if headline not in ("refactor", "docs") and _is_test_driven(orders):
+        return "fix" if headline == "fix" or ("fix" in acts and "feature" not in acts) else "feature"
+    if headline in ("check", "change", "") and _outvote(title, orders):
+        return "feature"
     if headline == "check" and not named & {"feature", "fix"}:
         return "" if written or named - {"check"} else "check"
     if headline in ("refactor", "docs") and "feature" not in named:
@@ -246,7 +277,9 @@ def kind_of_work(title: str, tasks: Sequence[str]) -> str:
         return ""
     if "fix" in acts or ("feature" in acts and headline == "fix"):
         return "feature" if "feature" in acts and headline != "fix" else "fix"
-    is_story = bare(title).lower().startswith("user story") and {"change", "test"} <= acts
-    if "feature" in acts or is_story:
+    # As with any task, a title that is not understood is a feature if its place is in the product.
+    places = [path for task in orders if _PLACE.match(bare(task)) for path in files_of(task)]
+    is_placed = not headline and title.isascii() and any(map(is_product, places))
+    if "feature" in acts or is_placed or (_is_story(title) and {"change", "test"} <= acts):
         return "feature"
     return next((kind for kind in ("docs", "refactor") if acts - {"check"} == {kind}), "")
