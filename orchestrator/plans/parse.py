@@ -148,7 +148,9 @@ def _with_guesses(stage: Stage, section: Section) -> Stage:
     orders = [*tasks, *filter(prose.is_order, details)]
     # A heading such as `Add the rate` is a task itself, unless some of its work is done or left.
     is_whole = len(items) == len(section.boxed_items()) and prose.act_of(stage.title) in ("feature", "fix")
-    kind = prose.kind_of_work(stage.title, [*orders, *[stage.title] * is_whole]) if orders else "check"
+    headed = {item.text: heading for item in items if (heading := _speaks_for(item, section))}
+    work = [headed.get(text, text) for text in orders]
+    kind = prose.kind_of_work(stage.title, [*work, *[stage.title] * is_whole]) if orders else "check"
     rewritten = (path for text in orders for path in prose.tests_to_rewrite(text))
     files = tuple(dict.fromkeys(path for text in orders for path in prose.files_of(text)))
     created = {path for text in orders if not prose.only_edits(text) for path in prose.files_of(text)}
@@ -160,6 +162,16 @@ def _with_guesses(stage: Stage, section: Section) -> Stage:
         tests_may_change=tuple(dict.fromkeys([*stage.tests_may_change, *rewritten])),
         guessed=("files",) if stage.kind else ("files", "kind"),
     )
+
+
+def _speaks_for(item: Item, section: Section) -> str:
+    """What a task counts as under a heading of its stage, such as `Update the guide`, that says what it adds to."""
+    if prose.act_of(item.text) not in ("feature", "fix") or any(map(prose.is_product, prose.files_of(item.text))):
+        return ""
+    inner = [heading.text for heading in item.headings if heading.line > section.line and heading.text != section.title]
+    if not (inner and prose.builds_nothing(inner[-1])):
+        return ""
+    return inner[-1] if prose.act_of(inner[-1]) == "docs" else "Commit"
 
 
 def _heads_checks(item: Item) -> bool:

@@ -78,6 +78,7 @@ _STEP = _words(
     r"^(?:(?:final|git|stage and) )?commit"
     r"(?=$|[.:(]| (?:and|all|any|the (?:change|work|fix)\w*|changes|it|everything|with)\b)"
     r"|^(?:create|check ?out|switch to) (?:an? |the )?(?:new |feature |git )*(?:branch|worktree)(?=$|[.:]| [`(]| from)"
+    r"|^(?:update|mark|tick) (?:(?:[\w-]+ ){0,3}(?:status|progress|complete|done) in )?`?tasks\.md"
 )
 _RUN = _words(r"^(?:re-?)?run (?:it|them|(?:the |all )*tests?)(?=$|\.$| (?:to|and) (?:see|verify|confirm|make sure))")
 _CHECK = _words(
@@ -153,6 +154,11 @@ def is_mere_step(text: str) -> bool:
 def is_order(text: str) -> bool:
     text = bare(text)
     return bool(re.match(rf"(?:{_EDITS})\b|(?:test|files?):", text, re.IGNORECASE) or _REWRITES.match(text))
+
+
+def builds_nothing(heading: str) -> bool:
+    """What stands under such a heading is no feature, though it may start with "Add" or "Create"."""
+    return act_of(heading) in ("docs", "step") or is_for_a_person(heading)
 
 
 def is_groundwork(title: str) -> bool:

@@ -67,6 +67,8 @@ def test_only_the_files_that_a_task_asks_for_are_taken(text, files):
         (("Setup", "Create the app in library/app.py"), ""),
         (("Holds", "Add the types", "Add the migration"), ""),
         (("Tidy", "Extract the line", "Run the linter"), "refactor"),
+        (("Cleanup", "Run the linter", "Mark everything done in tasks.md"), "check"),
+        (("Reader", "Update the parser of boxes in tasks.md"), ""),
         (("Guide", "Update README.md"), "docs"),
         (("Finish", "Run the suite", "`make lint` passes", "Fix any failure"), "check"),
         (("User Story 1", "Modify library/loans.py", "Write tests/test_line.py"), "feature"),
@@ -109,6 +111,19 @@ def test_a_stages_kind_comes_from_its_tasks(section, kind):
 def test_a_list_of_files_does_not_say_what_the_work_is(title, lines, kind):
     (stage,) = parse(f"## Task 1: {title}\n" + "".join(f"- {line}\n" for line in lines)).stages
     assert (stage.kind, stage.files) == (kind, ("library/desk.py",))
+
+
+@pytest.mark.parametrize(
+    ("heading", "task", "kind"),
+    [
+        ("Update NEWS.md", "Add a line on holds", "docs"),
+        ("Open a pull request", "Write its summary", "check"),
+        ("The desk", "Add a line on holds", "feature"),
+        ("Docs", "Add a help command in library/cli.py", "feature"),
+    ],
+)
+def test_a_heading_inside_a_stage_says_what_its_tasks_add_to(heading, task, kind):
+    assert parse(f"## Phase 1: Last\n### {heading}\n- [ ] T001 {task}\n").stages[0].kind == kind
 
 
 def test_a_stated_kind_wins_and_a_ticked_task_has_no_say():
