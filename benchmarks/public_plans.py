@@ -4,9 +4,9 @@ Every `tasks.md` and `plan.md` under FOLDER is read with its boxes opened, and t
 are found by rules that are wider than the reader's own, so read them. `--list` prints every stage, to judge by hand.
 
 A stage can never turn green if it has to change something and has nothing to change, or has to prove what no test can
-show. For the published figures, a model judged that from the titles and, where in doubt, from the tasks. The 152 files
-came from 15 public repositories, in spec-kit, Kiro, OpenSpec, superpowers, BMAD and plain Markdown. The rules were
-tuned on 60, and each of the two further sets was judged before anything was mended for it.
+show. For the published figures, a model judged that from the titles and, where in doubt, from the tasks. The plans were
+in spec-kit, Kiro, OpenSpec, superpowers, BMAD and plain Markdown, and no rule was changed after they were read. The
+repositories that the rules were tuned on were not all recorded, so one of them could be among these.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""The `name: value` lines under a stage, as people and models write them."""
+"""The `name: value` lines under a stage, as people and models write them.
+
+A field's name may be in any case, with spaces, hyphens or underscores, in bold or in backticks. A field may be repeated
+or hold a nested list. Commas separate paths, so a path that holds a comma goes in backticks.
+"""
 
 import json
 import posixpath

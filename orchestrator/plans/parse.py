@@ -171,7 +171,7 @@ def _speaks_for(item: Item, section: Section) -> str:
     inner = [heading.text for heading in item.headings if heading.line > section.line and heading.text != section.title]
     if not (inner and prose.builds_nothing(inner[-1])):
         return ""
-    return inner[-1] if prose.act_of(inner[-1]) == "docs" else "Commit"
+    return inner[-1] if prose.act_of(inner[-1]) == "docs" else prose.NO_WORK
 
 
 def _heads_checks(item: Item) -> bool:

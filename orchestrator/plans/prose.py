@@ -74,6 +74,7 @@ _PERSON = re.compile(
     r"|^push (?:the )?(?:branch|changes|to (?:origin|remote|github|main))",
     re.IGNORECASE,
 )
+NO_WORK = "Commit"  # stands in for any task that is the run's own job
 _STEP = _words(
     r"^(?:(?:final|git|stage and) )?commit"
     r"(?=$|[.:(]| (?:and|all|any|the (?:change|work|fix)\w*|changes|it|everything|with)\b)"

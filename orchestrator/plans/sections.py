@@ -1,4 +1,9 @@
-"""The part of a plan's file that is one stage, what is left to a person in it, and which parts belong together."""
+"""The part of a plan's file that is one stage, what is left to a person in it, and which parts belong together.
+
+A box in a code fence, comment, quotation, table or heading is no task, and neither is a closing checklist or a `CHK001`
+box. An optional task, `[ ]*`, runs like any other unless its stage is ticked. A ticked stage with an open subtask is
+open. Another tool's tests that must fail join the stage that makes them pass.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
