@@ -70,8 +70,8 @@ class Check(Struct, frozen=True):
     """A forbidden expression or statement, in ast-grep's syntax. It misses a call through an alias. In a Python
     annotation, `$T | None` misses `list[int] | None`, which needs `list[$T] | None`."""
     never_import: str = ""
-    """A module or path that must not be imported, nor anything inside it. It misses a computed name, an import through
-    a third module, and path aliases other than `@/`, `~/` and `#/`."""
+    """A module or path that must not be imported, nor anything inside it. `node:*` means all of Node's own. It misses a
+    computed name, an import through a third module, and path aliases other than `@/`, `~/` and `#/`."""
 
     @property
     def kind(self) -> str:

@@ -11,6 +11,7 @@ from groundwire.base.globs import Globs
 from groundwire.verdicts.diff.files import Diff, File, texts
 from groundwire.verdicts.diff.source import JAVASCRIPT, PYTHON, language_of
 from groundwire.verdicts.languages.imports import added_imports, imports_in
+from groundwire.verdicts.languages.modules import NODE_BUILT_INS
 from groundwire.verdicts.report import Flag
 
 _PYTHON_MANIFESTS = Globs(
@@ -25,11 +26,6 @@ _PYTHON_OWN = sys.stdlib_module_names | {
     *("__main__", "annotationlib", "compression", "profiling", "distutils", "imp", "cgi", "_typeshed"),
     *("typing_extensions", "pip", "setuptools", "pkg_resources"),
 }
-_NODE_OWN = """
-    assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns events fs
-    http http2 https inspector module net os path perf_hooks process querystring readline stream string_decoder timers
-    tls tty url util v8 vm worker_threads zlib
-""".split()  # noqa: SIM905
 # Modules whose name is no part of their distribution's.
 _DISTRIBUTIONS = {
     "pil": "pillow",
@@ -92,7 +88,7 @@ def _new_imports(file: File) -> dict[str, int]:
     if language.functions != JAVASCRIPT.functions:
         return {}
     found = {package[1]: each.line for each in added if (package := _PACKAGE.fullmatch(each.module))}
-    return {name: line for name, line in found.items() if name not in _NODE_OWN}
+    return {name: line for name, line in found.items() if name not in NODE_BUILT_INS}
 
 
 def _python_packages(diff: Diff) -> set[str]:

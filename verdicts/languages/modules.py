@@ -10,6 +10,13 @@ from groundwire.verdicts.languages.syntax import SCRIPTS, grammar_of, trees
 
 Name = tuple[str, ...]
 
+NODE_BUILT_INS = """
+    assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns events fs
+    http http2 https inspector module net os path perf_hooks process querystring readline stream string_decoder timers
+    tls tty url util v8 vm worker_threads zlib
+""".split()  # noqa: SIM905
+
+_SCHEME = re.compile(r"(\w+:)\**")
 _ENDING = re.compile(r"(?:/(?:__init__|index|mod))?\.(?:pyi?|[cm]?[jt]sx?|rs|java|kt|vue|svelte)$")
 _SOURCE_ROOT = re.compile(r"(?:.*/)?(?:src|lib|java|kotlin)")
 
@@ -18,7 +25,11 @@ def importing(module: str, path: str, text: str, files: Collection[str]) -> list
     """The file's imports of `module`, or of anything inside it. `files` are the paths of the project.
 
     `module` is a name in the language's own spelling, or the path of a file or folder from the project's root.
+    A scheme alone, such as `node:*`, stands for all of its modules.
     """
+    if scheme := _SCHEME.fullmatch(module):
+        found = imports_in(path, text) if grammar_of(path) in SCRIPTS else ()
+        return [each for each in found if _with_scheme(each.module).startswith(scheme[1])]
     wanted, known = _spellings(module, grammar_of(path)), frozenset(files)
 
     def loads(found: Import) -> bool:
@@ -30,6 +41,10 @@ def importing(module: str, path: str, text: str, files: Collection[str]) -> list
     return list(filter(loads, imports_in(path, text)))
 
 
+def _with_scheme(module: str) -> str:
+    return f"node:{module}" if module.partition("/")[0] in NODE_BUILT_INS else module
+
+
 def _uses(name: str, path: str, text: str) -> bool:
     """After `import java.util.*`, only a use tells which classes were meant."""
     nodes = (node for root in trees(path, text) for node in root.find_all(regex=f"^{name}$")) if name.isalnum() else ()
@@ -37,7 +52,7 @@ def _uses(name: str, path: str, text: str) -> bool:
 
 
 def _spellings(module: str, grammar: str) -> set[Name]:
-    module = module.removeprefix("node:").removeprefix("./").rstrip("/.:*")
+    module = module.removeprefix("node:").removeprefix("npm:").removeprefix("./").rstrip("/.:*")
     module = module.replace("-", "_") if grammar in ("python", "rust") and "/" not in module else module
     if "/" in module:
         return {(module,), _steps(module), _steps(_ENDING.sub("", module))}
