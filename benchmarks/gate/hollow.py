@@ -33,6 +33,10 @@ HOLLOW = {
     "new test mocks its subject": feature(
         FEE, "with mock.patch('lending.fees.fee', return_value=20):", "    assert fees.fee(100) == 20"
     ),
+    "new test swallows the error of a stub": feature(
+        "def fee(cents):\n    raise NotImplementedError\n",
+        *("try:", "    assert fees.fee(100) == 20", "except NotImplementedError:", "    pass"),
+    ),
     "new test reads the source": feature("FEE = 20\n", "assert 'FEE' in inspect.getsource(fines)", module="fines"),
     "new test only starts a new program": command("assert done.returncode == 0"),
     "new test fails only by a crash on loading": feature(BREAKS_LOADING, "assert callable(fees.fee)"),

@@ -35,6 +35,8 @@ def is_product(path: str, facts: Facts) -> bool:
 
 def noticing(tests: Sequence[Case], evidence: Evidence) -> list[Case]:
     """Those that fail once the change is gutted. A crash counts only in a test that would go on to assert a value."""
+    if _only_stubs(evidence.facts):
+        return []  # A test that tells a stub from an empty function shows no work.
     gutting, sound = _gutting(evidence), _sound(evidence)
 
     def notices(case: Case) -> Iterator[bool]:
@@ -60,7 +62,9 @@ def untried(tests: Sequence[Case], evidence: Evidence) -> list[Case]:
 def finding(tests: Sequence[Case], evidence: Evidence) -> Finding:
     facts = evidence.facts
     functions = [f"`{each.name}` in {each.path}" for each in facts.scrutiny.functions] if facts.scrutiny else []
-    if functions and any(_assertions(case, facts).on_values for case in tests):
+    if _only_stubs(facts):
+        seen = f"The changed functions are only stubs: {wording.listing(functions)}."
+    elif functions and any(_assertions(case, facts).on_values for case in tests):
         seen = f"They still pass when the changed functions do nothing, or return a zero: {wording.listing(functions)}."
     else:
         seen = "They assert nothing, or only that a name, a file or some source text is there."
@@ -89,6 +93,12 @@ def flags(evidence: Evidence) -> Iterator[Flag]:
         elif rounds and all(each.complete and not each.failures for each in rounds):
             message = f"The new and edited tests still pass when `{function.name}` does nothing. Assert what it does."
             yield Flag("unnoticed", function.path, function.line, message)
+
+
+def _only_stubs(facts: Facts) -> bool:
+    stubs = {(flag.path, flag.line) for flag in facts.flags if flag.kind == "stub"}
+    functions = facts.scrutiny.functions if facts.scrutiny else ()
+    return bool(functions) and all((each.path, each.line) in stubs for each in functions)
 
 
 def _gutting(evidence: Evidence) -> Gutting:
