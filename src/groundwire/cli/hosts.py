@@ -60,7 +60,7 @@ def _carry_out(arguments: Namespace) -> "Installation":
     if name == "github" and arguments.remove:
         return workflow.remove_workflow(root, dry_run=dry_run)
     if name == "github":
-        return workflow.install_workflow(root, arguments.action, dry_run=dry_run)
+        return workflow.install_workflow(root, arguments.action, Project.find(root).settings.gate.line, dry_run=dry_run)
     if not (root / ".git").exists():
         raise UsageError(f"{root} is not in a git repository. Run `git init` first.")
     from groundwire.base.git import Git

@@ -23,3 +23,9 @@ def test_an_edited_workflow_is_neither_overwritten_nor_removed(ferry):
 def test_an_action_that_is_no_name_is_refused(ferry):
     assert ferry.run("install", "github", "--action", "a/b@c\nrun: x").code == 2
     assert not (ferry.root / ".github").exists()
+
+
+def test_the_workflow_makes_the_environment_that_the_test_command_names(ferry):
+    ferry.write({"groundwire.toml": '[gate]\ncommand = ".venv/bin/python -m pytest"\n'})
+    ferry.run("install", "github")
+    assert "run: python -m venv .venv && .venv/bin/pip install --editable ." in ferry.read(WORKFLOW)

@@ -17,11 +17,15 @@ NAME_THE_ACTION = (
 
 _EXAMPLE = Path(__file__).resolve().parents[2] / "examples/ci/validate.yml"
 _HEADER = "# Gates every pull request, with no model and no secret. Written by `groundwire install github` ({}).\n"
+_ENVIRONMENT = re.compile(r"(?<!\S)(?:\./)?(\.?venv)/bin/")
 _ACTION = r"\w[\w.-]*/[\w./-]+@\w[\w./-]*"
 
 
-def install_workflow(root: Path, action: str = "", *, dry_run: bool = False) -> Installation:
-    """`action` is the copy of Groundwire on GitHub. Without one, that of an earlier install is kept."""
+def install_workflow(root: Path, action: str, gate_command: str, *, dry_run: bool = False) -> Installation:
+    """`action` is the copy of Groundwire on GitHub. Without one, that of an earlier install is kept.
+
+    If `gate_command` runs from a virtual environment in the project, the workflow installs into that.
+    """
     if action and not re.fullmatch(_ACTION, action, re.ASCII):
         raise UsageError(f"--action {action} is not of the form OWNER/REPOSITORY@REF.")
     before = read_inside(root, WORKFLOW)
@@ -30,6 +34,8 @@ def install_workflow(root: Path, action: str = "", *, dry_run: bool = False) -> 
     if before and not action:
         action = next((used for used in re.findall(rf"uses: ({_ACTION})", before.text) if "actions/" not in used), "")
     body = _EXAMPLE.read_text().partition("\n")[2].replace(NO_ACTION, action or NO_ACTION)
+    if environment := _ENVIRONMENT.search(gate_command):
+        body = body.replace("run: pip ", f"run: python -m venv {environment[1]} && {environment[1]}/bin/pip ")
     text = _header(body) + body
     changes = [] if before and before.text == text else [FileChange(WORKFLOW, before, text)]
     if not dry_run:
