@@ -62,7 +62,7 @@ def describe(report: Report, path: Path) -> str:
         *_decision_lines(report),
     ]
     if report.needs_approval:
-        lines.append("Only old tests changed, so this needs a person's approval and nothing else.")
+        lines.append("Every finding is about an old test that changed. A person must decide whether that is intended.")
     if len({finding.permit for finding in report.findings if finding.permit}) > 1:
         lines.append(f"To permit all of these changes to tests, pass: {as_flags(report.permit)}")
     return "\n".join([*lines, f"Report: {path}"])

@@ -53,7 +53,7 @@ def test_init_says_what_it_found_and_how_much_code_that_covers(repo):
     )
     out = repo.run("init").out
     assert "Found: 1 decision record (1 in force, 0 with a check), 2 files of rules (1 always, 1 by path)" in out
-    assert "Covered: 2 of 4 files of code (50%)" in out and "CLAUDE.md imports gone.md" in out
+    assert "Under a note or a rule: 2 of 4 files of code (50%)" in out and "CLAUDE.md imports gone.md" in out
 
 
 @pytest.mark.slow

@@ -28,4 +28,7 @@ class MissingExtra(UsageError):
     """A feature was used whose optional dependencies are not installed."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs the {extra} extra. In a clone of Groundwire, run: pip install ".[{extra}]"')
+        super().__init__(
+            f'{feature} needs the {extra} extra. In a clone of Groundwire, run `pip install ".[{extra}]"`, '
+            f'or `pipx install --force ".[{extra}]"` if you used pipx.'
+        )

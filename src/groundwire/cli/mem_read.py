@@ -68,7 +68,7 @@ def _search(arguments: Namespace) -> Answer:
         hook_kinds=arguments.hook_kind,
     )
     nothing = "Nothing relevant was found." + (
-        "" if arguments.all else " Add --all to include drafts and retired notes."
+        "" if arguments.all or arguments.status else " Add --all to include drafts and retired notes."
     )
     results = [_summary(hit.note) | {"score": round(hit.score, 4), "reasons": hit.reasons} for hit in hits]
     is_narrowed = arguments.type or arguments.status or arguments.hook_kind

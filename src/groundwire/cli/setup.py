@@ -67,7 +67,7 @@ def _findings(found: "Found") -> list[str]:
     if found.examined:
         sample = f", sampled from {found.code_files}" if found.examined < found.code_files else ""
         lines.append(
-            f"Covered: {found.covered} of {counted(found.examined, 'file')} of code "
+            f"Under a note or a rule: {found.covered} of {counted(found.examined, 'file')} of code "
             f"({found.covered / found.examined:.0%}{sample}): {found.under_notes} by a note that names them, "
             f"{found.under_rules} by rules for their folder or path."
             + (" The rules for the whole project apply to all." if "always" in found.rules else "")
