@@ -68,6 +68,12 @@ def test_every_kind_of_test_in_a_workspace_has_its_file_and_outcome(shop):
     assert "cannot find value `missing`" in refused.detail and "--> crates/shop/src/lib.rs:2:5" in refused.detail
 
 
+def test_builds_may_be_kept_in_a_temporary_folder(shop, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    shop.commit({"src/lib.rs": CODE + INLINE})
+    assert judge(shop) == ("green", {})
+
+
 def test_old_inline_tests_and_doctests_judge_the_new_code(shop):
     shop.commit({"src/lib.rs": DOC + CODE + INLINE})
     shop.write({"src/lib.rs": "\n\n" + (DOC + BROKEN + INLINE).replace("350", "250")})

@@ -35,7 +35,8 @@ class _KeptBuilds(Environment):
     def lend(self, copy: Path, paths: Collection[str], scratch: Path) -> Loan:
         if not _has_packages(paths):
             return Loan()
-        (builds := scratch / "kept" / FOLDER).mkdir(parents=True, exist_ok=True)
+        # The sandbox may show these paths before it has the folder that `kept` leads to.
+        (builds := (scratch / "kept").resolve() / FOLDER).mkdir(parents=True, exist_ok=True)
         names = ("CARGO_TARGET_DIR", "GROUNDWIRE_CARGO_BUILDS")
         return Loan(dict.fromkeys(names, str(builds)))
 
