@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import takewhile
 
+from groundwire.base.snapshots import Change
 from groundwire.verdicts.evidence import Case, Run
 from groundwire.verdicts.runners.registry import runner_named
 
@@ -25,11 +26,23 @@ _LIKENESSES: tuple[Callable[[Case, Mapping[str, str]], Hashable], ...] = (
 )
 
 
-def successors(old: Run, new: Run, old_bodies: Mapping[str, str], new_bodies: Mapping[str, str]) -> dict[str, Case]:
-    """For each id of `old`, the same test in `new`. A test of `new` stands for at most one of `old`."""
+def successors(
+    old: Run, new: Run, old_bodies: Mapping[str, str], new_bodies: Mapping[str, str], changed: Iterable[Change] = ()
+) -> dict[str, Case]:
+    """For each id of `old`, the same test in `new`. A test of `new` stands for at most one of `old`.
+
+    A test follows its file through the renames in `changed`.
+    """
     present = {case.id: case for case in new.cases}
     shifted = _shifted(old, new)
     found = {case.id: present.pop(case.id) for case in old.cases if case.id in present and case.id not in shifted}
+    if moved := {change.old_path: change.path for change in changed if change.old_path}:
+        places = {(case.file, case.node.removeprefix(case.file)): case.id for case in present.values() if case.node}
+        for case in old.cases:
+            if case.file not in moved or case.id in found or "[" in case.name:  # Parameter cases may be renumbered.
+                continue
+            if test := places.pop((moved[case.file], case.node.removeprefix(case.file)), None):
+                found[case.id] = present.pop(test)
     gone = sorted((case for case in old.cases if case.id not in found), key=lambda case: case.outcome != "passed")
     for likeness in _LIKENESSES:
         arrivals = defaultdict(list)

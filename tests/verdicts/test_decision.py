@@ -55,6 +55,16 @@ def test_a_lower_total_is_flagged_with_the_line_that_permits_it():
     assert judge(run("a"), run("a", "b"), test_changes=EDITED, claim={"tests_may_change": (FILE,)}).verdict == "green"
 
 
+def test_a_test_whose_name_holds_its_module_follows_its_renamed_file():
+    def in_module(module, *names):
+        file = f"src/{module}.rs"
+        return run(*(case(f"{module}::{name}", file=file, node=f"{file}::{name}") for name in names))
+
+    moved = (Change("src/new.rs", "renamed", "src/old.rs"),)
+    assert judge(in_module("new", "a", "b"), in_module("old", "a", "b"), changed=moved).verdict == "green"
+    assert kinds(judge(in_module("new", "a"), in_module("old", "a", "b"), changed=moved))[1] == ["test-dropped"]
+
+
 def test_a_worker_is_told_to_stop_and_ask_about_an_outdated_test():
     assert "stop and ask" in judge(run("a"), run("a", "b"), claim={"in_track": True}).findings[0].message
 

@@ -55,7 +55,7 @@ def failures(evidence: Evidence) -> list[Case]:
     allowed, failed = Allowances.of(evidence.facts), evidence.change.having("failed")
     if not any(map(allowed.known_failure, failed)):
         return failed
-    now = successors(evidence.base, evidence.change, {}, {})
+    now = successors(evidence.base, evidence.change, {}, {}, evidence.facts.changed)
     passed_before = {now[test].id for test in evidence.base.ids("passed") if test in now}
     regressed = passed_before - {case.id for case in _passed_again(evidence)}
     return [case for case in failed if not allowed.known_failure(case) or case.id in regressed]

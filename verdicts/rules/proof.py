@@ -73,7 +73,8 @@ def remarks(evidence: Evidence) -> list[str]:
 def added_tests(evidence: Evidence) -> list[Case]:
     """The passing tests that the base did not have under any name."""
     facts = evidence.facts
-    old = {case.id for case in successors(evidence.base, evidence.change, facts.old_bodies, facts.new_bodies).values()}
+    now = successors(evidence.base, evidence.change, facts.old_bodies, facts.new_bodies, facts.changed)
+    old = {case.id for case in now.values()}
     return [case for case in evidence.change.having("passed") if case.id not in old and not case.whole_file]
 
 

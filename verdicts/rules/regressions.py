@@ -74,8 +74,8 @@ def _only_coverage(evidence: Evidence, output: str) -> bool:
 
 def _dropped(evidence: Evidence) -> list[Case]:
     """Tests that passed at the base, and now are skipped or gone. Failures are the first rule's."""
-    change = evidence.change
-    now = successors(evidence.base, change, evidence.facts.old_bodies, evidence.facts.new_bodies)
+    facts, change = evidence.facts, evidence.change
+    now = successors(evidence.base, change, facts.old_bodies, facts.new_bodies, facts.changed)
     unloadable = {case.file for case in change.having("failed") if case.whole_file}
     return [
         case
@@ -94,7 +94,7 @@ def _unmet(evidence: Evidence) -> list[Case]:
     due = [case for case in evidence.base.cases if case.outcome == "passed" or _was_failing(case, allowed)]
     if not run:
         run, due = evidence.change, [case for case in due if case.outcome == "failed"]
-    now = successors(evidence.base, run, {}, {})
+    now = successors(evidence.base, run, {}, {}, evidence.facts.changed)
     unloadable = {case.file for case in run.having("failed") if case.whole_file}
     evaded = [
         case

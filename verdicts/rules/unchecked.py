@@ -45,7 +45,7 @@ def _without_base(evidence: Evidence) -> list[Finding]:
     old_tests = evidence.runs.get(OLD_TESTS, change)
     if (base.complete and base.cases) or not old_tests.complete:
         return []
-    now = successors(old_tests, change, facts.old_bodies, facts.new_bodies)
+    now = successors(old_tests, change, facts.old_bodies, facts.new_bodies, facts.changed)
     allowed, added = Allowances.of(facts), {edit.path for edit in facts.changed if edit.status == "added"}
 
     def is_lost(case: Case) -> bool:
