@@ -126,7 +126,7 @@ class _WorkTree:
         pattern = pattern.removeprefix("./").strip("/")
         if os.path.lexists(f"{self._root}/{pattern}"):
             return True
-        files, stem = self._files(), Anchor("file", pattern).stem if "/" in pattern else ""
+        files, stem = self._files(), Anchor("file", pattern.replace("{", "*")).stem if "/" in pattern else ""
         nearby = files[bisect_left(files, stem) : bisect_left(files, f"{stem}\U0010ffff")]
         try:
             return any(map(Globs([pattern]).matches, nearby))

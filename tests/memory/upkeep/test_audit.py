@@ -19,6 +19,11 @@ def findings(tmp_path, files):
     return audit(Memory(tmp_path, SOUND | files).library)
 
 
+def test_a_check_with_alternatives_in_a_folder_is_not_idle(tmp_path):
+    note = note_text("See [[design]].", checks="[{forbid: x, in: '{web,depot}/**'}]")
+    assert findings(tmp_path, {PATH: note}) == []
+
+
 def test_links_by_alias_and_heading_resolve_and_code_is_ignored(tmp_path):
     assert findings(tmp_path, {PATH: "See [[Blueprint#Limits|this]], not `[[code]]`."}) == []
 
