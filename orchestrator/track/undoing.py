@@ -114,7 +114,7 @@ def _take_back(project: Project, work: Work) -> Undone:
     lock_worktree_while_kept(root)
     if renames := {change.old_path: change.path for change in changed if change.old_path}:
         project.vault.follow_renames(renames)
-    if (progress := load_progress(run.folder)) and run.info.kind == "task" and progress.state["escalation"]:
+    if (progress := load_progress(run.folder)) and progress.state["escalation"]:
         with suppress(UsageError, Refusal):  # The person may have removed it.
             project.tasks.update(progress.state["escalation"], NoteChange(state="cancelled"))
     plan = run.info.subject if run.info.kind == "plan" else ""

@@ -9,6 +9,7 @@ from groundwire.testing import finish
 from tests.support.parking import (
     ADD_CAP,
     ADD_PLATES,
+    BOTCH_CAP,
     CAPPED,
     FEES,
     QUICK_GATE,
@@ -101,6 +102,15 @@ def test_undo_walks_back_through_tasks_and_leaves_a_file_whose_lines_the_person_
     assert take_back(parking).spared == ("parking/plates.py",)
     assert take_back(parking).title == TASK
     assert (parking.git("status", "--porcelain"), parking.read("parking/plates.py")) == ("?? parking/plates.py", MINE)
+
+
+@pytest.mark.slow
+def test_undo_cancels_the_task_that_a_stopped_stage_left(parking):
+    parking.commit({"groundwire.toml": QUICK_GATE + "[limits]\npasses = 1\n"})
+    run(parking, Cast(work=BOTCH_CAP))
+    assert "Unblock" in parking.run("task", "list").out
+    take_back(parking)
+    assert "Unblock" not in parking.run("task", "list").out
 
 
 def test_undo_discards_a_stopped_stage_which_then_starts_afresh(parking):
