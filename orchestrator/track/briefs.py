@@ -1,5 +1,6 @@
 """What each subagent of the track is told. Briefs quote capped results, never a transcript."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from groundwire.orchestrator.agent.pointer import capped, digest_at, outcome_at,
 from groundwire.orchestrator.gating.gate import failure_brief
 from groundwire.orchestrator.plans.plan import Plan, Stage
 from groundwire.orchestrator.runs.summary import StageSummary, summarize
+from groundwire.orchestrator.track.admission import paperwork_of
 from groundwire.orchestrator.track.commit_messages import standing_stages
 from groundwire.orchestrator.track.commit_style import read_log, samples
 from groundwire.orchestrator.track.commits import differing_paths
@@ -149,5 +151,13 @@ def _failure(track: Track, state: TrackState) -> str:
     return "\n\n".join(filter(None, [state["setback"], from_gate]))
 
 
+def not_the_workers(track: Track) -> Callable[[str], bool]:
+    """The worker could not meet an objection to these, and the note of a stop quotes the last objection."""
+    papers, theirs = paperwork_of(track.session.project, track.plan), set(track.session.mark.read().theirs)
+    plan = track.plan.path if track.plan else ""
+    return lambda path: path == plan or path.startswith(f"{VAULT}/") or (path in theirs and papers.matches(path))
+
+
 def _change(track: Track) -> str:
-    return read_diff(track.session, track.base(), snapshot(track.session.project.git)).render(MAX_PATCH)
+    tree = snapshot(track.session.project.git)
+    return read_diff(track.session, track.base(), tree, not_the_workers(track)).render(MAX_PATCH)

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from hashlib import sha256
+from itertools import filterfalse
 from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
 from groundwire.base.cancellation import check_cancelled
 from groundwire.base.snapshots import patch, snapshot
-from groundwire.memory.notes.layout import VAULT
 from groundwire.orchestrator.agent.pointer import capped, outcome_at
 from groundwire.orchestrator.runs.events import Reviewed
 from groundwire.orchestrator.runs.summary import summarize
 from groundwire.orchestrator.track import briefs, disputes
-from groundwire.orchestrator.track.admission import named, paperwork_of
+from groundwire.orchestrator.track.admission import named
 from groundwire.orchestrator.track.commits import differing_paths
 from groundwire.orchestrator.track.diffs import read_diff
 from groundwire.orchestrator.track.note_review import after_review
@@ -74,13 +74,7 @@ def _hear(
 def _against_the_task(track: Track, state: TrackState, tree: str, report: Report) -> tuple[Reviewed, TrackState]:
     """Unless the worker has had another pass, the same task and diff are not reviewed twice."""
     session, stage = track.session, track.stage(state)
-    papers, theirs = paperwork_of(session.project, track.plan), set(session.mark.read().theirs)
-
-    def is_not_the_workers(path: str) -> bool:
-        is_the_plan = track.plan is not None and path == track.plan.path
-        return is_the_plan or path.startswith(f"{VAULT}/") or (path in theirs and papers.matches(path))
-
-    diff = read_diff(session, track.base(), tree, is_not_the_workers)
+    diff = read_diff(session, track.base(), tree, briefs.not_the_workers(track))
     clauses = [(note.id, note.clauses) for note in notes_for_review(session, report)]
     digest = sha256(ascii((stage.title, stage.description, diff, clauses)).encode()).hexdigest()
     if digest == state["reviewed_diff"]:
@@ -98,7 +92,10 @@ def _change(track: Track, state: TrackState, tree: str) -> Change:
     git, base, stage = track.session.project.git, track.base(), track.stage(state)
     task = f"{stage.title}\n\n{stage.description}".strip() if track.plan else track.job.task.strip()
     task = "\n\n".join([task, *track.words(state)]) if track.said else task
-    return Change(task=task, diff=patch(git, base, tree), files=tuple(differing_paths(git, base, tree)))
+    paths = differing_paths(git, base, tree)
+    files = list(filterfalse(briefs.not_the_workers(track), paths))
+    diff = patch(git, base, tree, files if files != paths else ()) if files else ""
+    return Change(task=task, diff=diff, files=tuple(files))
 
 
 def _spawn(track: Track, state: TrackState, reviewer: Subagent) -> list[str]:

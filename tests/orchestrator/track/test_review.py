@@ -41,6 +41,16 @@ def test_an_objection_goes_back_to_the_worker_as_a_pass(parking):
 
 
 @pytest.mark.slow
+def test_a_reviewer_is_not_shown_the_note_that_quotes_its_last_objection(parking):
+    def thrifty(change):
+        return ["Too dear."] if "Too dear" in change.diff or "TARIFF.md" not in change.files else []
+
+    parking.commit(ONE_PASS)
+    assert autopilot(parking, Cast(work=ADD_CAP), thrifty).outcome == "defect"
+    assert autopilot(parking, Cast(work=DOCUMENT), thrifty).stages[0].verdict == "green"
+
+
+@pytest.mark.slow
 def test_an_objection_that_stands_is_a_defect(parking):
     head, lines = parking.commit(ONE_PASS), []
     result = autopilot(parking, Cast(work=ADD_CAP), lambda _: "Too dear.", on_progress=lines.append)
