@@ -67,8 +67,10 @@ class Check(Struct, frozen=True):
     run: str = ""
     """A command that must succeed. If it fails at the base too, only a new line of output counts, numbers aside."""
     pattern: str = ""
-    """A forbidden expression or statement, in ast-grep's syntax. It misses a call through an alias. In a Python
-    annotation, `$T | None` misses `list[int] | None`, which needs `list[$T] | None`."""
+    """A forbidden expression or statement, in ast-grep's syntax. A dotted name also matches with more or less of its
+    module's path, but `eval($$$)` matches no method: write `.eval($$$)` for that. It misses a call through an alias.
+    In a Python annotation, `$T | None` misses `list[int] | None`, which needs `list[$T] | None`. For an import, use
+    `never_import`."""
     never_import: str = ""
     """A module or path that must not be imported, nor anything inside it. `node:*` means all of Node's own. It misses a
     computed name, an import through a third module, and path aliases other than `@/`, `~/` and `#/`."""

@@ -6,7 +6,9 @@ from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from groundwire.verdicts.languages.imports import imports_in
 from groundwire.verdicts.languages.language import leaves, span
+from groundwire.verdicts.languages.spellings import meanings, spellings, unqualified
 from groundwire.verdicts.languages.syntax import SCRIPTS, grammar_of, parse, trees
 
 if TYPE_CHECKING:
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 _HOLE = re.compile(r"\$\$\$[A-Z_0-9]*|\$\$?[A-Z_][A-Z_0-9]*")
 _LIST_HOLE = re.compile(r"(,\s*\$\$\$[A-Z_0-9]*(?=\s*[)\]}])|\$\$\$[A-Z_0-9]*\s*,\s*(?!\s*\$\$\$))")
 _MOST_LIST_HOLES = 4
+_FILLER = "a_hole"
+_MACRO = re.compile(r"(?<=\w)!(?=[(\[])")
 _CLASS = ("class C { void f() { var v = %; } }", "class C { void f() { % } }", "class C { void f() { try {} % } }")
 _MEMBERS = ("class C { % }", "% class C {}", "class C { % v; }")
 _C = ("void f() { v = %; }", "void f() { % }", "void f() { %; }")
@@ -32,32 +36,71 @@ _PLACES = {
 
 
 def words_of(pattern: str) -> list[str]:
-    """A file that lacks one of these cannot match."""
-    return re.findall(r"\w+", _HOLE.sub(" ", pattern))
+    """Code that spells its names as the pattern does has all of these."""
+    return re.findall(r"\w+", re.sub(r"\$\w*", " ", pattern))
 
 
 def parses(pattern: str, grammar: str) -> bool:
-    return _is_name(pattern) or bool(_readings(pattern, grammar))
+    return _is_name(pattern) or any(_readings(meaning, grammar) for meaning in meanings(pattern, grammar))
+
+
+def imported_by(pattern: str, path: str) -> str:
+    """The module, if the pattern is an import of one. A ban on `import *` is about the form, so it has none."""
+    if not parses(pattern, grammar_of(path)):
+        return ""
+    for found in imports_in(path, _HOLE.sub(_FILLER, meanings(pattern, grammar_of(path))[-1]) + "\n"):
+        if found.module.strip(".") and not (found.inline or "*" in pattern or _FILLER in found.module):
+            names = [name for name in found.names if name != _FILLER and grammar_of(path) == "python"]
+            return f"{found.module}.{names[0]}" if len(names) == 1 else found.module
+    return ""
 
 
 def matching_lines(pattern: str, path: str, text: str) -> list[int]:
     """The line of each match, from 1. A file whose language does not take the pattern has none."""
-    if not all(word in text for word in words_of(pattern)) or not parses(pattern, grammar_of(path)):
+    grammar = grammar_of(path)
+    if not _has_words(text, unqualified(pattern)) or not parses(pattern, grammar):
         return []
-    nodes = (node for root in trees(path, text) for node in _matches(pattern, root, grammar_of(path)))
-    return sorted({span(node): node.range().start.line + 1 for node in nodes}.values())
+    if _is_name(pattern):
+        nodes = [node for root in trees(path, text) for node in _named(pattern, root)]
+    else:
+        spelled = (each for meaning in meanings(pattern, grammar) for each in spellings(meaning, path, text))
+        nodes = list(_matches([each for each in spelled if _has_words(text, each)], path, text))
+    # A call and the statement that it makes are one match.
+    lines = {(span(node)[0], len(node.text().rstrip("; "))): node.range().start.line + 1 for node in nodes}
+    return sorted(lines.values())
+
+
+def _has_words(text: str, pattern: str) -> bool:
+    return all(word in text for word in words_of(pattern))
 
 
 def _is_name(pattern: str) -> bool:
     return pattern.isidentifier()
 
 
-def _matches(pattern: str, root: "SgNode", grammar: str) -> list["SgNode"]:
-    if not _is_name(pattern):
-        return root.find_all(any=list(_readings(pattern, grammar)))
-    # A grammar has many kinds of names, and ast-grep would take the pattern for just one.
-    named = root.find_all(regex=f"^{pattern}$")
-    return [node for node in named if node.is_leaf() and not _is_prose(node)]
+def _matches(patterns: list[str], path: str, text: str) -> Iterator["SgNode"]:
+    grammar = grammar_of(path)
+    for root in trees(path, text) if patterns else ():
+        yield from _found(patterns, root, grammar)
+    if grammar == "rust" and (calls := [_as_calls(each) for each in patterns if _MACRO.search(each)]):
+        yield from _found(calls, parse(_as_calls(text), grammar), grammar)
+
+
+def _as_calls(rust: str) -> str:
+    """A macro's arguments are mere tokens. With a letter for its `!`, it is a call that no function shares."""
+    return _MACRO.sub("\N{LATIN LETTER RETROFLEX CLICK}", rust)
+
+
+def _found(patterns: list[str], root: "SgNode", grammar: str) -> Iterator["SgNode"]:
+    if rules := [rule for each in patterns if not _is_name(each) for rule in _readings(each, grammar)]:
+        yield from root.find_all(any=rules)
+    for name in filter(_is_name, patterns):  # What is left of `os.environ`, which `self.environ` is not.
+        yield from (node for node in _named(name, root) if not ((dot := node.prev()) and dot.text() in (".", "::")))
+
+
+def _named(name: str, root: "SgNode") -> list["SgNode"]:
+    """A grammar has many kinds of names, and ast-grep would take the pattern for just one."""
+    return [node for node in root.find_all(regex=f"^{name}$") if node.is_leaf() and not _is_prose(node)]
 
 
 def _is_prose(leaf: "SgNode") -> bool:
@@ -73,6 +116,8 @@ def _readings(pattern: str, grammar: str) -> tuple[Any, ...]:
             rule: Any = {"pattern": {"context": place.replace("%", variant), "selector": kind}}
             if grammar == "php":  # It is code only after `<?php`, which ast-grep allows for by itself.
                 rule = {"pattern": variant}
+            if grammar == "go" and re.match(r"(?:\w+|\$\w+)\s*:?=", variant):  # Else `_ =` takes `_, err =` too.
+                rule["not"] = {"has": {"field": "left", "has": {"nthChild": 2}}}
             try:
                 parse("", grammar).find(**rule)
             except RuntimeError:

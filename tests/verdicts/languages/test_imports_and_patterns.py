@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from groundwire.verdicts.languages.imports import added_imports, imports_in
 from groundwire.verdicts.languages.modules import importing
-from groundwire.verdicts.languages.patterns import matching_lines, parses
+from groundwire.verdicts.languages.patterns import imported_by, matching_lines, parses
 from groundwire.verdicts.languages.syntax import GRAMMARS, parse
 
 FILES = {"src/shop/__init__.py", "src/shop/core/__init__.py", "go.mod", "internal/web/web.go"}
@@ -94,6 +94,49 @@ def test_an_import_that_only_moves_is_not_added():
         ("DateTime.Now", "A.cs", "class A { void F() { G(DateTime.Now); } }", [1]),
         ("eval($$$)", "a.php", "<?php eval(1);", [1]),
         ("Time.now", "a.rb", "x = Time.now", [1]),
+        ("datetime.now($$$)", "a.py", "datetime.datetime.now()\nself.datetime.now()\nf().datetime.now()", [1]),
+        ("datetime.datetime.now()", "a.py", "from datetime import datetime\ndatetime.now()", [2]),
+        ("os.system($$$)", "a.py", "from os import system\nsystem(a)\nb.system(a)", [2]),
+        ("os.system($$$)", "a.py", "import os\nfrom platform import system\nsystem()", []),
+        ("os.environ", "a.py", "from os import environ\nenviron['a']\nself.environ", [1, 2]),
+        ("request.user.save()", "a.py", "user.save()\nrequest.user.save()", [2]),
+        ("eval($$$)", "a.py", "model.eval()\nself.eval()\nbuiltins.eval(a)", [3]),
+        ("Optional[$T]", "a.py", "a: typing.Optional[int]\nb: typing.List[int]", [1]),
+        ("eval($$$)", "a.js", "window.eval(a)\nredis.eval(a)", [1]),
+        ("Instant::now()", "a.rs", "fn f() { std::time::Instant::now();\nMyInstant::now(); }", [1]),
+        ("std::time::Instant::now()", "a.rs", "use tokio::time::Instant; // std\nfn f() { Instant::now(); }", []),
+        ("println!($$$)", "a.rs", 'fn f() { std::println!("a");\neprintln!("a");\nprintln("a"); }', [1]),
+        ("std::process::exit($A)", "a.rs", "fn f() { process::exit(1);\nexit(1);\nother::exit(1); }", [1]),
+        ("std::process::exit($A)", "a.rs", "use std::process::exit;\nfn f() { exit(1); }", [2]),
+        ("new Date($$$)", "A.java", "class A { Object d = new java.util.Date(),\ne = new a.Dates(); }", [1]),
+        ("System.exit($A)", "A.java", "class A { void f() { java.lang.System.exit(1);\na.exit(1); } }", [1]),
+        ("java.time.Instant.now()", "A.java", "import java.time.*;\nclass A { Object o = Instant.now(); }", [2]),
+        ("DateTime.Now", "A.cs", "class A { void F() { G(System.DateTime.Now);\nG(a.Now); } }", [1]),
+        ("print(...)", "a.py", "print('a')\nprint()\nself.print('a')", [1, 2]),
+        ("f(..., shell=True)", "a.py", "f(a, b, shell=True)\nf(a)", [1]),
+        ("print('...')", "a.py", "print('...')\nprint('a')", [1]),
+        ("Callable[..., $T]", "a.py", "a: Callable[..., int]\nb: Callable[[int], int]", [1]),
+        ("tuple[$T, ...]", "a.py", "a: tuple[int, ...]\nb: tuple[int, int]", [1]),
+        ("eval($x)", "a.py", "eval('1')\nmodel.eval('1')", [1]),
+        ("eval($x)", "a.php", "<?php eval($x);\neval('1');\nf($x);", [1, 2]),
+        ("$el.html($text)", "a.js", "$el.html($text)\na.html(b)\na.text(b)", [1, 2]),
+        ("this.$emit(...)", "a.js", "this.$emit(a)\nthis.save(a)", [1]),
+        ("$http.get(...)", "a.js", "$http.get(a)\nmap.get(a)", [1]),
+        ("except:", "a.py", "try: a\nexcept:\n  b\n  c\ntry: a\nexcept E:\n  b", [2]),
+        ("except E:", "a.py", "try: a\nexcept E:\n  b\nexcept E as e:\n  b\nexcept F as e:\n  b\nexcept: b", [2, 4]),
+        ("catch ($E)", "a.ts", "try {} catch (e) { g() }\np.catch(e)", [1]),
+        ("catch (E $E)", "A.java", "class A { void f() { try {} catch (E e) { g(); }\ncatch (F e) {} } }", [1]),
+        ("while True:", "a.py", "while True:\n  a\nwhile b:\n  a", [1]),
+        ("assert!($COND)", "a.rs", "fn f() { assert!(x > 1);\nassert!(x);\nassert(x > 1); }", [1, 2]),
+        ("assert_eq!($A, $B)", "a.rs", "fn f() { assert_eq!(x.pow(2), 4);\nassert_ne!(x.pow(2), 4); }", [1]),
+        ("dbg!($A)", "a.rs", 'fn f() { dbg!(x.unwrap());\nprintln!("{}", dbg!(x));\ng("dbg!(x)"); }', [1, 2]),
+        ("panic!($$$);", "a.rs", 'fn f() { match a { _ => panic!("a"), }\npanic!("b");\npanic("c"); }', [1, 2]),
+        ("console.log($$$);", "a.ts", "f(() => console.log(1))\nconsole.log(2);\nconsole.warn(3);", [1, 2]),
+        ("return;", "a.ts", "function f() { return;\nreturn 1; }", [1]),
+        (".unwrap()", "a.rs", "fn f() { a.b().unwrap();\nunwrap();\na.unwrap_or(1); }", [1]),
+        (".save(...)", "a.py", "a.save(1)\nsave(1)", [1]),
+        ("fn $N($$$) -> Box<$T> { $$$ }", "a.rs", "pub fn f() -> Box<A> { a }\npub fn g() -> A { a }", [1]),
+        ("_ = $F($$$)", "a.go", "package a\nfunc f() {\n_ = g()\n_, err = g()\n}", [3]),
     ],
 )
 def test_a_pattern_matches_code_only(pattern, path, text, lines):
@@ -104,6 +147,26 @@ def test_a_pattern_matches_code_only(pattern, path, text, lines):
 def test_what_is_no_code_does_not_parse(pattern):
     assert not parses(pattern, "python")
     assert not parses(pattern, "typescript")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "module"),
+    [
+        ('import "os"', "a.go", "os"),
+        ("import os", "a.py", "os"),
+        ("from typing import List", "a.py", "typing.List"),
+        ("from os import $$$", "a.py", "os"),
+        ("import $A from 'axios'", "a.ts", "axios"),
+        ("use std::fs;", "a.rs", "std::fs"),
+        ("import java.util.Date;", "A.java", "java.util.Date"),
+        ("from os import *", "a.py", ""),
+        ("import $A", "a.py", ""),
+        ("from . import $A", "a.py", ""),
+        ("std::process::exit($A)", "a.rs", ""),
+    ],
+)
+def test_a_pattern_that_is_an_import_names_its_module(pattern, path, module):
+    assert imported_by(pattern, path) == module
 
 
 @pytest.mark.parametrize("grammar", GRAMMARS)
