@@ -192,6 +192,8 @@ def as_check(value: Any) -> Check:
             raise ValueError(f"in double quotes, \\{_ESCAPES[sign]} is a control character. Use single quotes")
     kind = next((kind for kind in CHECK_KINDS if kind in entry), "")
     text, keys = entry.get(kind), {kind} if kind == "run" else {kind, "in"}
+    if kind == "never_import" and isinstance(text, list):
+        raise ValueError("`never_import` takes one module in each check. Write a check for each")
     if set(entry) - keys or not isinstance(text, str) or not (text if kind == "forbid" else text.strip()):
         raise ValueError(
             "a check is {forbid: PATTERN, in: GLOB} or {run: COMMAND}, "

@@ -61,7 +61,8 @@ class Check(Struct, frozen=True):
     """
 
     forbid: str = ""
-    """A regular expression that must not match in any text, comments included."""
+    """A regular expression that must not match in any text, comments included. Write it bare, without `r'…'` or
+    slashes around it, and escape the brackets of code."""
     paths: tuple[str, ...] = ()
     """The globs of `in`."""
     run: str = ""
@@ -72,8 +73,10 @@ class Check(Struct, frozen=True):
     In a Python annotation, `$T | None` misses `list[int] | None`, which needs `list[$T] | None`. For an import, use
     `never_import`."""
     never_import: str = ""
-    """A module or path that must not be imported, nor anything inside it. `node:*` means all of Node's own. It misses a
-    computed name, an import through a third module, and path aliases other than `@/`, `~/` and `#/`."""
+    """A module or path that must not be imported, nor anything inside it. `node:*` means all of Node's own. A member
+    such as `os.popen` works too, and so does a well-known distribution such as `PyYAML`. Give your own module's full
+    name, and write `library:NAME` for a library that shares its short name. It misses a computed name, an import
+    through a third module, and path aliases other than `@/`, `~/` and `#/`."""
 
     @property
     def kind(self) -> str:

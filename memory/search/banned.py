@@ -73,7 +73,7 @@ def _is_within(place: str, path: str) -> bool:
 
 def _is_module(name: str, imports: str) -> bool:
     """Whether the package is imported under another name, as Pillow is under `PIL`."""
-    from groundwire.memory.notes.packages import imported_as
+    from groundwire.base.packages import imported_as
 
     module = re.escape(imported_as(name))
     return bool(re.search(rf"""(?:^\s*(?:import|from) {module}\b(?!.*["'])|["']{module}["'/])""", imports, re.I | re.M))

@@ -14,13 +14,13 @@ from msgspec import msgpack
 
 from groundwire.base.errors import UsageError
 from groundwire.base.header import Problem
+from groundwire.base.packages import imported_as
 from groundwire.memory.anchors import Anchor, is_glob, mentioned_anchors, read_anchor
 from groundwire.memory.notes.clause import Clause
 from groundwire.memory.notes.clauses import clauses_of, deciding_text, places_of, quotable
 from groundwire.memory.notes.layout import RULES
 from groundwire.memory.notes.markdown import without_comments
 from groundwire.memory.notes.note import Note, Origin, name_key, note_keys, reference_keys
-from groundwire.memory.notes.packages import imported_as
 from groundwire.memory.notes.parse import MAX_NOTE_BYTES, lay_over, overlay_path, parse_note, record_path
 from groundwire.memory.search.anchored import FILE_NAME, Source
 from groundwire.memory.search.banned import ban_key

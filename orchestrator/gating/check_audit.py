@@ -14,6 +14,7 @@ from groundwire.memory.upkeep.findings import Finding, warning
 from groundwire.memory.writing.lifecycle import ENFORCE
 from groundwire.orchestrator.gating.invariants import as_invariant
 from groundwire.verdicts.comparison.forbidden import why_unusable
+from groundwire.verdicts.comparison.misspelt import why_misspelt
 
 _QUOTATION = re.compile(r"^From `(.+)`:\n\n> (.+)", re.MULTILINE)
 
@@ -22,11 +23,13 @@ def audit_with_checks(library: Library) -> list[Finding]:
     """A check that would block the gate is an error, and comes first."""
     active = [note for note in library.critical() if note.status == "active"]
     found = [*audit(library), *filter(None, (_lost_rule(library.root, note) for note in active))]
-    checks = [(note, check) for note in active for check in note.checks if check.pattern or check.never_import]
+    checks = [(note, check) for note in active for check in note.checks if not check.run]
     if not checks:
         return found
     listed = Git(library.root).attempt("ls-files", "-z", "--cached", "--others", "--exclude-standard").stdout
     paths = list(filter(None, os.fsdecode(listed).split("\0")))
+    misses = ((note, why_misspelt(as_invariant(note.id, note.path, check), paths)) for note, check in checks)
+    found += (warning("invalid", note, cause) for note, cause in misses if cause)
     causes = ((note, why_unusable(as_invariant(note.id, note.path, check), paths)) for note, check in checks)
     return [*(Finding("invalid", note.path, cause, "error", note.id) for note, cause in causes if cause), *found]
 

@@ -5,13 +5,13 @@ from contextlib import closing
 
 from groundwire.base.display import shorten
 from groundwire.base.globs import Globs
+from groundwire.base.packages import spelling_of
 from groundwire.base.snapshots import changes
 from groundwire.memory.anchors import citations_in_comments
 from groundwire.memory.notes.clause import Clause
 from groundwire.memory.notes.clauses import clauses_of
 from groundwire.memory.notes.layout import OVERLAYS, VAULT, origin_of
 from groundwire.memory.notes.note import Note, Origin
-from groundwire.memory.notes.packages import spelling_of
 from groundwire.memory.notes.parse import overlay_path, record_path
 from groundwire.memory.search.earlier import EarlierLibrary, Version
 from groundwire.memory.search.library import Library

@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from groundwire.base.display import shorten
+from groundwire.base.packages import MODULES, PREFIX, module_of, spelling_of
 from groundwire.memory.anchors import covers, named_paths
 from groundwire.memory.notes.clause import Clause, is_written
 from groundwire.memory.notes.clauses import clauses_of
 from groundwire.memory.notes.note import Note
-from groundwire.memory.notes.packages import MODULES, PREFIX, module_of, spelling_of
 from groundwire.verdicts.diff.dependencies import added_dependencies, is_manifest
 from groundwire.verdicts.diff.files import File, texts
 from groundwire.verdicts.languages.imports import Import, added_imports, imports_in, reads_imports

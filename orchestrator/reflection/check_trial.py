@@ -15,7 +15,9 @@ from groundwire.orchestrator.project import Project
 from groundwire.orchestrator.reflection.findings import matches_in_tree
 from groundwire.orchestrator.reflection.reader import text_of, visible_files
 from groundwire.verdicts.comparison.forbidden import Forbidden, Overdue, brought_in, can_read, covered
+from groundwire.verdicts.comparison.misspelt import why_misspelt
 from groundwire.verdicts.evidence import Invariant
+from groundwire.verdicts.languages.modules import LIBRARY
 from groundwire.verdicts.languages.patterns import words_of
 from groundwire.verdicts.languages.syntax import is_code
 from groundwire.verdicts.trees import Tree
@@ -61,6 +63,8 @@ class Trials:
             return Trial()
         require_files(check, self._known)
         invariant, project = as_invariant("", "", check), self._project
+        if cause := why_misspelt(invariant, self._known):
+            raise UsageError(cause)
         try:
             found = matches_in_tree([invariant], self.paths, partial(text_of, project.root), project.mask)
             caught = tuple(self._caught(invariant))
@@ -68,7 +72,7 @@ class Trials:
             raise _too_slow(check) from None
         files = sum(can_read(invariant, path) for path in covered(invariant, self.paths))
         matches, places = (found[0].count, found[0].places) if found else (0, ())
-        unknown = "" if matches or caught or check.forbid else self._unknown_word(check.text)
+        unknown = "" if matches or caught or check.forbid else self._unknown_word(check.text.removeprefix(LIBRARY))
         return Trial(files, matches, places, len(self._history), caught, unknown)
 
     def _unknown_word(self, text: str) -> str:
@@ -86,7 +90,7 @@ class Trials:
         if not (covered(invariant, [path]) and can_read(invariant, path)):
             raise UsageError(f"the check does not read {path}, so the examples show nothing.")
         try:
-            return bool(Forbidden(invariant, self._known).starts(text, path))
+            return bool(Forbidden(invariant, self._known, partial(text_of, self._project.root)).starts(text, path))
         except Overdue:
             raise _too_slow(check) from None
 

@@ -198,7 +198,7 @@ def matches_in_tree(
         for path in (path for path in covered(check, paths) if can_read(check, path)):
             watchers.setdefault(path, []).append(number)
     files = set(paths)
-    patterns = [Forbidden(check, files) for check in checks]
+    patterns = [Forbidden(check, files, read) for check in checks]
     counts = [0] * len(checks)
     places: list[list[str]] = [[] for _ in checks]
     for path, numbers in sorted(watchers.items()):

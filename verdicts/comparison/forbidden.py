@@ -3,13 +3,14 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache
 
 from groundwire.base.errors import Blocked
 from groundwire.base.globs import Globs
 from groundwire.verdicts.evidence import Invariant, Violation
 from groundwire.verdicts.languages.imports import reads_imports
-from groundwire.verdicts.languages.modules import importing
+from groundwire.verdicts.languages.modules import LIBRARY, importing
 from groundwire.verdicts.languages.patterns import imported_by, matching_lines, parses, words_of
 from groundwire.verdicts.languages.syntax import GRAMMARS, grammar_of, is_code
 from groundwire.verdicts.rules.checks import overdue_message
@@ -30,12 +31,15 @@ class Overdue(Blocked):
 class Forbidden:
     """What a check bans, with one allowance of time for all the texts that it is given. It works in any thread.
 
-    `files` are the project's paths, by which an import is resolved.
+    `files` are the project's paths, by which an import is resolved. `read` gives the text of a manifest among them.
     """
 
-    def __init__(self, invariant: Invariant, files: Collection[str] = ()) -> None:
+    def __init__(
+        self, invariant: Invariant, files: Collection[str] = (), read: Callable[[str], str] = lambda _: ""
+    ) -> None:
         self.invariant = invariant
         self._files = frozenset(files)
+        self._read = cache(read)
         self._seconds = SECONDS
 
     def starts(self, text: str, path: str = "") -> list[int]:
@@ -53,7 +57,7 @@ class Forbidden:
         import regex  # Unlike `re`, it can give up.
 
         matches = regex.finditer(self.invariant.forbid, text, regex.MULTILINE, timeout=max(self._seconds, 0.001))
-        return [match.start() for match in matches]
+        return [match.start() + _blank_lead(match[0]) for match in matches]
 
     def _in_code(self, text: str, path: str) -> list[int]:
         if self._seconds < 0:  # A parser cannot be interrupted, so time is up between two files.
@@ -64,9 +68,14 @@ class Forbidden:
         elif check.pattern:
             lines = matching_lines(check.pattern, path, text)
         else:
-            lines = [found.line for found in importing(check.never_import, path, text, self._files)]
+            lines = [found.line for found in importing(check.never_import, path, text, self._files, self._read)]
         starts = [0, *(found.end() for found in re.finditer("\n", text))] if lines else []
         return [starts[line - 1] for line in lines]
+
+
+def _blank_lead(match: str) -> int:
+    """The length of the blank lines before a match's text, so that its first line with text is cited."""
+    return match.rfind("\n", 0, len(match) - len(match.lstrip())) + 1 if match.strip() else 0
 
 
 def can_read(check: Invariant, path: str) -> bool:
@@ -75,7 +84,7 @@ def can_read(check: Invariant, path: str) -> bool:
 
 
 def _suspect_lines(check: Invariant, text: str) -> list[int]:
-    words = set(words_of(check.banned))
+    words = set(words_of(check.banned.removeprefix(LIBRARY)))
     return [
         number
         for number, line in enumerate(text.split("\n"), 1)
@@ -116,7 +125,12 @@ def brought_in(
     paths = covered(check, sorted(changed))
     paths = list(dict.fromkeys([*paths, *(renames[old] for old in paths if old in renames)]))
     before, after = ({path: as_text(content, path) for path, content in side.read_all(paths)} for side in (base, tree))
-    return new_violations(Forbidden(check, base.entries.keys() | tree.entries.keys()), before, after)
+
+    def read(path: str) -> str:
+        side = tree if path in tree.entries else base
+        return "".join(as_text(content, path) for _, content in side.read_all([path]))
+
+    return new_violations(Forbidden(check, base.entries.keys() | tree.entries.keys(), read), before, after)
 
 
 def new_violations(pattern: Forbidden, before: Mapping[str, str], after: Mapping[str, str]) -> list[Violation]:

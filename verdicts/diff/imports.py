@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from groundwire.base.globs import Globs
+from groundwire.base.packages import MODULES
 from groundwire.verdicts.diff.files import Diff, File, texts
 from groundwire.verdicts.diff.source import JAVASCRIPT, PYTHON, language_of
 from groundwire.verdicts.languages.imports import added_imports, imports_in
@@ -26,27 +27,8 @@ _PYTHON_OWN = sys.stdlib_module_names | {
     *("__main__", "annotationlib", "compression", "profiling", "distutils", "imp", "cgi", "_typeshed"),
     *("typing_extensions", "pip", "setuptools", "pkg_resources"),
 }
-# Modules whose name is no part of their distribution's.
-_DISTRIBUTIONS = {
-    "pil": "pillow",
-    "cv2": "opencv",
-    "sklearn": "scikit",
-    "skimage": "scikit",
-    "bs4": "beautifulsoup",
-    "attr": "attrs",
-    "crypto": "cryptodome",
-    "fitz": "mupdf",
-    "mysqldb": "mysqlclient",
-    "bson": "mongo",
-    "rest_framework": "djangorestframework",
-    "grpc": "grpcio",
-    "google": "protobuf",
-    "mpl_toolkits": "matplotlib",
-    "git": "gitpython",
-    "bio": "biopython",
-    "pydantic_core": "pydantic",
-    "botocore": "boto",
-}
+# Modules that come with a package of another name, beside its own.
+_BROUGHT_BY = {"bson": "mongo", "mpl_toolkits": "matplotlib", "pydantic_core": "pydantic", "botocore": "boto"}
 _PACKAGE = re.compile(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:/.*)?")
 
 
@@ -124,7 +106,9 @@ def _names(text: str) -> set[str]:
 def _provides(packages: set[str], module: str, file: File) -> bool:
     script = re.search(r"(?ms)^# /// script$(.*?)^# ///$", file.new or "")
     known = packages | _names(script[1]) if script else packages
-    return module.lower().replace("_", "") in known or _DISTRIBUTIONS.get(module.lower()) in known
+    makers = (name for name, own in MODULES.items() if own.lower().partition(".")[0] == module.lower())
+    names = (module, _BROUGHT_BY.get(module, module), *makers)
+    return any(re.sub(r"[-_ ]", "", name.lower()) in known for name in names)
 
 
 def _node_packages(diff: Diff) -> set[str]:

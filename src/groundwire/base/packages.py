@@ -1,4 +1,4 @@
-"""How a package that a record names is spelt in code."""
+"""How a package that a record, a check or a manifest names is spelt in code."""
 
 import re
 
@@ -20,6 +20,15 @@ MODULES = {
     "Django REST Framework": "rest_framework",
     "grpcio": "grpc",
     "mysqlclient": "MySQLdb",
+    "opencv-python-headless": "cv2",
+    "protobuf": "google.protobuf",
+    "pycryptodome": "Crypto",
+    "PyGithub": "github",
+    "PyJWT": "jwt",
+    "pyOpenSSL": "OpenSSL",
+    "pyserial": "serial",
+    "PyYAML": "yaml",
+    "pyzmq": "zmq",
 }
 
 
@@ -32,6 +41,14 @@ def spelling_of(name: str) -> str:
 def module_of(name: str) -> str:
     """The module of a Python package, if it has another name."""
     return _BY_SPELLING.get(spelling_of(name), "")
+
+
+def modules_of(distribution: str) -> set[str]:
+    """What a Python distribution may be imported as. Only the table drops a bare `py`: `pyarrow` is not `arrow`."""
+    name = distribution.lower().replace("_", "-")
+    bare = re.sub(r"^python-|-(?:python|py|binary)$", "", name)
+    dotted = re.sub(r"^(google-cloud|azure)-.*", lambda found: found[0].replace("-", "."), name)
+    return {each.replace("-", "_") for each in (name, bare, dotted, module_of(name)) if each}
 
 
 def imported_as(name: str) -> str:
