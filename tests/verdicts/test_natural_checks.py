@@ -117,13 +117,14 @@ def test_a_list_of_modules_is_told_to_take_a_check_each():
         parse_checks("never_import: [requests, httpx]")
 
 
-@pytest.mark.parametrize("check", ["{never_import: snake}", "{forbid: 'exit(1)'}"])
+@pytest.mark.parametrize("check", ["{never_import: snake}", "{forbid: 'exit(1)'}", "{pattern: 'use std::fs;'}"])
 def test_a_misspelt_check_is_refused_and_in_a_header_is_reported_but_still_runs(repo, check):
     repo.commit({"src/snake.rs": "", ".memory/decisions/a.md": f"---\nchecks: [{check}]\n---\n# A\n"})
     project = Project.find(repo.root)
-    with pytest.raises(UsageError, match="Write `"):
+    with pytest.raises(UsageError, match=r"(Write|Use) `"):
         Trials(project).run(*parse_checks(check))
-    assert [each.severity for each in audit_with_checks(project.library) if "Write `" in each.message] == ["warning"]
+    advice = [each for each in audit_with_checks(project.library) if re.search("(Write|Use) `", each.message)]
+    assert [each.severity for each in advice] == ["warning"]
     tree = Tree(project.git, "HEAD")
     found = read_invariants(tree, tree, [])
     assert (len(found.checks), found.unchecked) == (1, [])

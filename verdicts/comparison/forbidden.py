@@ -11,7 +11,7 @@ from groundwire.base.globs import Globs
 from groundwire.verdicts.evidence import Invariant, Violation
 from groundwire.verdicts.languages.imports import reads_imports
 from groundwire.verdicts.languages.modules import LIBRARY, importing
-from groundwire.verdicts.languages.patterns import imported_by, matching_lines, parses, words_of
+from groundwire.verdicts.languages.patterns import matching_lines, parses, words_of
 from groundwire.verdicts.languages.syntax import GRAMMARS, grammar_of, is_code
 from groundwire.verdicts.rules.checks import overdue_message
 from groundwire.verdicts.trees import Tree, as_text
@@ -20,7 +20,6 @@ SECONDS = 5.0
 _SECONDS_FOR_A_CHARACTER = 1e-6
 _PARSING_IS_SLOWER = 10
 _PLACEHOLDER = re.compile(r"(?:^|/)(?:\.[^/]*|readme[^/]*)$", re.IGNORECASE)
-_READ_FOR_IMPORTS = ("a.py", "a.js", "a.ts", "a.tsx", "a.go", "a.rs", "a.java", "a.kt")
 _LIKE_AN_IMPORT = re.compile(r"\s*(?:#\s*include|import|use|using|open|alias|.*\brequire(?:_\w+)?\W+[\"'])")
 
 
@@ -100,12 +99,6 @@ def why_unusable(check: Invariant, paths: Iterable[str]) -> str:
     grammars = sorted({grammar_of(path) for path in files if can_read(check, path)})
     if files and not grammars:
         return f"`{check.banned}` is for files such as {files[0]}, whose language this kind of check cannot read."
-    for path in _READ_FOR_IMPORTS if check.pattern else ():
-        if grammar_of(path) in (grammars or GRAMMARS) and (module := imported_by(check.pattern, path)):
-            return (
-                f"the pattern `{check.pattern}` would miss the other ways to write this import. "
-                f"Use `never_import: {module}`."
-            )
     if check.pattern and not any(parses(check.pattern, grammar) for grammar in grammars or GRAMMARS):
         languages = " or ".join(grammars) or "any language"
         return f"the pattern `{check.pattern}` is not one whole expression or statement in {languages}."

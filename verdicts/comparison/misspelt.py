@@ -9,7 +9,10 @@ from collections.abc import Collection
 from groundwire.verdicts.comparison.forbidden import covered
 from groundwire.verdicts.evidence import Invariant
 from groundwire.verdicts.languages.modules import LIBRARY, missed_own_modules
+from groundwire.verdicts.languages.patterns import imported_by
+from groundwire.verdicts.languages.syntax import GRAMMARS, grammar_of
 
+_READ_FOR_IMPORTS = ("a.py", "a.js", "a.ts", "a.tsx", "a.go", "a.rs", "a.java", "a.kt")
 _RAW_STRING = re.compile(r"""r("{3}|'{3}|["'])((?:(?!\1).)*[A-Za-z]{2}(?:(?!\1).)*)\1""")
 # The flags are few, since `/assets/img` is a path.
 _BETWEEN_SLASHES = re.compile(r"/((?:\\.|[^\\/])+)/(g?i?m?s?|ig|mi)")
@@ -25,6 +28,8 @@ def why_misspelt(check: Invariant, paths: Collection[str]) -> str:
     """What the check would miss, and the spelling to use. Empty if nothing is plainly wrong."""
     if check.forbid:
         return _regex_mistake(check.forbid)
+    if check.pattern:
+        return _as_import(check.pattern, covered(check, paths))
     module = check.never_import
     if module and (own := missed_own_modules(module, covered(check, paths), paths)):
         names = " or ".join(f"`{name}`" for name in own[:3])
@@ -32,6 +37,16 @@ def why_misspelt(check: Invariant, paths: Collection[str]) -> str:
             f"`{module}` does not match the project's own module of that name. "
             f"Write {names} for it, or `{LIBRARY}{module}` if you mean a library."
         )
+    return ""
+
+
+def _as_import(pattern: str, files: list[str]) -> str:
+    grammars = set(filter(None, map(grammar_of, files))) or GRAMMARS
+    for path in _READ_FOR_IMPORTS:
+        if grammar_of(path) in grammars and (module := imported_by(pattern, path)):
+            return (
+                f"the pattern `{pattern}` would miss the other ways to write this import. Use `never_import: {module}`."
+            )
     return ""
 
 

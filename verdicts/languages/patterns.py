@@ -45,8 +45,8 @@ def parses(pattern: str, grammar: str) -> bool:
 
 
 def imported_by(pattern: str, path: str) -> str:
-    """The module, if the pattern is an import of one. A ban on `import *` is about the form, so it has none."""
-    if not parses(pattern, grammar_of(path)):
+    """The module, if the pattern is an import of one. A ban on a form, such as `import *`, has none."""
+    if re.match(r"\s*(?:export\b|import [._] \")", pattern) or not parses(pattern, grammar_of(path)):
         return ""
     for found in imports_in(path, _HOLE.sub(_FILLER, meanings(pattern, grammar_of(path))[-1]) + "\n"):
         if found.module.strip(".") and not (found.inline or "*" in pattern or _FILLER in found.module):
