@@ -132,6 +132,18 @@ def test_an_import_that_only_moves_is_not_added():
         ("dbg!($A)", "a.rs", 'fn f() { dbg!(x.unwrap());\nprintln!("{}", dbg!(x));\ng("dbg!(x)"); }', [1, 2]),
         ("panic!($$$);", "a.rs", 'fn f() { match a { _ => panic!("a"), }\npanic!("b");\npanic("c"); }', [1, 2]),
         ("console.log($$$);", "a.ts", "f(() => console.log(1))\nconsole.log(2);\nconsole.warn(3);", [1, 2]),
+        ("random.random()", "a.py", "np.random.random()\nrandom.random()", [2]),
+        ("raise TimeoutError($$$)", "a.py", "raise redis.TimeoutError(1)\nraise TimeoutError(1)", [2]),
+        ("new Map($$$)", "a.js", "new google.maps.Map(a)\nnew window.Map(a)", [2]),
+        ("window.confirm($$$)", "a.js", "const confirm = useConfirm()\nconfirm(a)\nwindow.confirm(a)", [3]),
+        ("window.confirm($$$)", "a.js", "confirm(a)", [1]),
+        ("window.event", "a.js", "function f(event) { g(event.target) }", []),
+        ("$store.commit($$$)", "a.js", "db.commit(a)\n$store.commit(a)", [2]),
+        ("$anything", "a.js", "f(a)\nf($anything)", [2]),
+        ("$request->all()", "a.php", "<?php $users->all();\n$request->all();", [2]),
+        ("$stdout = $A", "a.rb", "x = 1\n$stdout = a", [2]),
+        ("def $F($$$): ...", "a.py", "def f():\n  return 1\ndef g(): ...", [3]),
+        ("os.path", "a.py", "import os.path\ndef f(path): return path\nos.path.join(a)", [3]),
         ("return;", "a.ts", "function f() { return;\nreturn 1; }", [1]),
         (".unwrap()", "a.rs", "fn f() { a.b().unwrap();\nunwrap();\na.unwrap_or(1); }", [1]),
         (".save(...)", "a.py", "a.save(1)\nsave(1)", [1]),
@@ -161,12 +173,20 @@ def test_what_is_no_code_does_not_parse(pattern):
         ("import java.util.Date;", "A.java", "java.util.Date"),
         ("from os import *", "a.py", ""),
         ("import $A", "a.py", ""),
+        ('import . "fmt"', "a.go", ""),
+        ("export {$$$} from 'a'", "a.ts", ""),
         ("from . import $A", "a.py", ""),
         ("std::process::exit($A)", "a.rs", ""),
     ],
 )
 def test_a_pattern_that_is_an_import_names_its_module(pattern, path, module):
     assert imported_by(pattern, path) == module
+
+
+def test_a_pattern_with_too_many_spellings_gives_up():
+    text = "".join(f"m{n}.Client(m{n}.Config(m{n}.Mode.A))\n" for n in range(40))
+    with pytest.raises(TimeoutError):
+        matching_lines("Client(Config(Mode.A))", "a.py", text)
 
 
 @pytest.mark.parametrize("grammar", GRAMMARS)
