@@ -66,6 +66,7 @@ class Bearing(msgspec.Struct, frozen=True, kw_only=True):
     """A note of the base that bears on a change, with its `clauses` that are nearest to it, and the worker's `answers`.
 
     `has_check` is whether a check of it covers the change, and `commands` counts its checks that are to be run.
+    `mistake` says what such a check would miss as it is spelt. It still runs, but vouches for nothing.
     """
 
     id: str
@@ -77,6 +78,7 @@ class Bearing(msgspec.Struct, frozen=True, kw_only=True):
     commands: int = 0
     flags: tuple[Flag, ...] = ()
     answers: tuple[str, ...] = ()
+    mistake: str = ""
 
 
 @dataclass(frozen=True)

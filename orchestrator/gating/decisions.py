@@ -21,6 +21,7 @@ from groundwire.orchestrator.gating.rejections import Addition, additions, rejec
 from groundwire.settings.file import Settings
 from groundwire.skills.note_choice import choose_notes
 from groundwire.verdicts.comparison.forbidden import covered
+from groundwire.verdicts.comparison.misspelt import why_misspelt
 from groundwire.verdicts.diff.files import File, texts
 from groundwire.verdicts.evidence import Invariant
 from groundwire.verdicts.report import Bearing, Flag
@@ -50,7 +51,9 @@ def bearing_notes(
         return []
     changed = changes(tree.git, base.id, tree.id)
     touched = {path for change in changed for path in change.paths}
-    checks = dict.fromkeys(each.note_path for each in invariants if (each.run and touched) or covered(each, touched))
+    covering = [each for each in invariants if (each.run and touched) or covered(each, touched)]
+    checks = dict.fromkeys(each.note_path for each in covering)
+    mistakes = {each.note_path: cause for each in covering if (cause := why_misspelt(each, base.entries))}
     holdout = Globs(settings.gate.holdout)
     origins = {
         change.path: change.old_path or change.path
@@ -81,7 +84,8 @@ def bearing_notes(
                 title=note.title,
                 reason=reason,
                 clauses=_clauses(note, matter),
-                has_check=note.path in checks,
+                has_check=note.path in checks and note.path not in mistakes,
+                mistake=mistakes.get(note.path, ""),
                 commands=sum(bool(each.run) for each in invariants if each.note_path == note.path),
                 flags=tuple(flags.get(note.path, ())[:MAX_FLAGS_OF_A_NOTE]),
                 answers=tuple(answers.get(note.id, ())),

@@ -1,6 +1,7 @@
 """Checks that can be run, but would miss what their author plainly meant.
 
-The gate runs them as they stand, so that neither an old note nor a new file's name blocks it.
+The gate runs them as they stand, so that neither an old note nor a new file's name blocks it, and calls their
+notes `unchecked`.
 """
 
 import re

@@ -24,7 +24,7 @@ def decide(evidence: Evidence) -> Report:
     facts, change = evidence.facts, evidence.change
     findings = _findings(evidence)
     proven = proof.strongest(evidence)
-    rules = (outcome, clone, regressions, honesty, checks, leaks, stories, proof, unrun)
+    rules = (outcome, clone, regressions, honesty, checks, leaks, stories, proof, unrun, notes)
     remarks = (remark for rule in rules for remark in rule.remarks(evidence))
     return Report(
         verdict=_verdict(findings),

@@ -9,6 +9,10 @@ def decisions(evidence: Evidence) -> list[Decision]:
     return [Decision(note.id, _state(note, evidence)) for note in evidence.facts.notes]
 
 
+def remarks(evidence: Evidence) -> list[str]:
+    return [f"A check of [[{note.id}]] is misspelt: {note.mistake}" for note in evidence.facts.notes if note.mistake]
+
+
 def flags(evidence: Evidence) -> list[Flag]:
     """Where a note's check already refuses a line, a flag would only repeat it."""
     refused = {(found.invariant.note_path, found.path, found.line) for found in evidence.facts.violations}

@@ -36,6 +36,15 @@ def test_each_note_that_bears_on_the_change_has_a_state(gated):
     assert "decision: unchecked [[prose]] Digits are sober" in repo.run("validate").out
 
 
+@pytest.mark.parametrize(("text", "state"), [("import pdb\n", "unchecked"), ("PATH = '/pdb/i'\n", "broken")])
+def test_a_misspelt_check_still_runs_but_vouches_for_nothing(gated, text, state):
+    repo = gated(files={QUEUE: note("checks: [{forbid: /pdb/i}]", "No debugger")})
+    repo.write({"jobs.py": text})
+    answer = validate(repo)
+    assert states(answer) == {"queue": state}
+    assert any("[[queue]] is misspelt" in remark and "`(?i)pdb`" in remark for remark in answer["remarks"])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("edited", [REJECTS, None, REJECTS.partition("## Rejected")[0]], ids=["kept", "gone", "cut"])
 def test_a_rejected_package_is_flagged_by_the_note_as_the_base_has_it(gated, edited):
